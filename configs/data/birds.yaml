@@ -1,3 +1,3 @@
-_target_: zsl.data.birds.load_birds
+_target_: zsl.data.sets.birds.load_birds
 descriptions: articles  # articles or attributes
 precomputed: ${oc.select:image_features.file,null}  # with stored features, no photograph is needed

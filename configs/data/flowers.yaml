@@ -1,2 +1,2 @@
-_target_: zsl.data.flowers.load_flowers
+_target_: zsl.data.sets.flowers.load_flowers
 precomputed: ${oc.select:image_features.file,null}  # with stored features, no photograph is needed

@@ -1,3 +1,3 @@
-_target_: zsl.data.glyphs.load_glyphs
+_target_: zsl.data.sets.glyphs.load_glyphs
 images_per_class: 20
 seed: ${seed}

@@ -1,4 +1,4 @@
-_target_: zsl.data.tasks.read_tasks
+_target_: zsl.data.sets.tasks.read_tasks
 table: ???  # a CSV or Excel file
 conditions: ???  # column names, such as [thickness,hardness]
 inputs: ???

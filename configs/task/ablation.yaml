@@ -9,7 +9,7 @@ split: folds  # folds, random, or a published split such as easy or hard
 fold: null  # one fold, from 0; null runs them all
 
 task:
-  _target_: zsl.experiments.ablation.run_ablation
+  _target_: zsl.experiments.classification.ablation.run_ablation
   _partial_: true
   data: ${data}
   image_features: ${image_features}

@@ -19,7 +19,7 @@ transductive: false  # true adds a method that learns from the unlabelled test i
 explain: 0  # how many of the first fold's unseen classes to explain, in text and in a picture
 
 task:
-  _target_: zsl.experiments.classification.run_classification
+  _target_: zsl.experiments.classification.experiment.run_classification
   _partial_: true
   data: ${data}
   image_features: ${image_features}

@@ -8,7 +8,7 @@ defaults:
 level: 0.9  # of the error band
 
 task:
-  _target_: zsl.experiments.hpm_family.run_family
+  _target_: zsl.experiments.regression.family.run_family
   _partial_: true
   data: ${data}
   model: ${model}

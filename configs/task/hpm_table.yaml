@@ -10,7 +10,7 @@ bounds: auto  # the inputs' range: shared, per_task (HPM2), or auto
 folds: null  # null leaves out one task at a time; a number is quicker where there are many
 
 task:
-  _target_: zsl.experiments.hpm_table.run_table
+  _target_: zsl.experiments.regression.table.run_table
   _partial_: true
   data: ${data}
   model: ${model}

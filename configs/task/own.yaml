@@ -14,7 +14,7 @@ folds: 5  # of classes, for the estimate; few classes make fewer, and 0 skips it
 fold: null  # one fold, from 0; null runs them all
 
 task:
-  _target_: zsl.experiments.own.run_own
+  _target_: zsl.experiments.classification.own.run_own
   _partial_: true
   data: ${data}
   image_features: ${image_features}

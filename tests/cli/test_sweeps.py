@@ -4,7 +4,8 @@ import sys
 
 import pytest
 
-from zsl.classification import LBFGS, estimator
+from zsl.classification import LBFGS
+from zsl.classification.transfer import estimator
 from zsl.cli.main import main
 from zsl.cli.train import run_experiment
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy.io import loadmat
 
-from zsl.data.birds import load_birds
 from zsl.data.downloads import DEEP_DRAWING
-from zsl.data.flowers import load_flowers
+from zsl.data.sets.birds import load_birds
+from zsl.data.sets.flowers import load_flowers
 from zsl.errors import ZslError, ZslWarning
 
 

@@ -4,8 +4,8 @@ import unicodedata
 import openpyxl
 import pytest
 
-from zsl.data import description_files
-from zsl.data.description_files import read_descriptions
+from zsl.data.formats import description_files
+from zsl.data.formats.description_files import read_descriptions
 from zsl.errors import ZslError, ZslWarning
 
 TEXTS = {"Grünfink": ("Green, with yellow.", "Eats seeds."), "メジロ": ("A white eye-ring.",)}

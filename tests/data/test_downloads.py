@@ -15,8 +15,9 @@ from PIL import Image
 from scipy.io import savemat
 from torchvision.datasets import Flowers102
 
-from zsl.data import birds, downloads, flowers
+from zsl.data import downloads
 from zsl.data.downloads import Source, fetch
+from zsl.data.sets import birds, flowers
 from zsl.errors import ZslError
 
 CONTENT = np.random.default_rng(0).bytes(5000)

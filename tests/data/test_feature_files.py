@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from zsl.data import feature_files
-from zsl.data.feature_files import read_features
+from zsl.data.formats import feature_files
+from zsl.data.formats.feature_files import read_features
 from zsl.errors import ZslError
 
 FEATURES = np.random.default_rng(0).normal(size=(6, 4)).astype(np.float32)

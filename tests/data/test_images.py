@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from zsl.data import images
-from zsl.data.images import images_under, open_image
+from zsl.data.formats import images
+from zsl.data.formats.images import images_under, open_image
 from zsl.errors import ZslError
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (6, 9, 3), dtype=np.uint8)

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from zsl.data.own import load_own
+from zsl.data.sets.own import load_own
 from zsl.errors import ZslError, ZslWarning
 
 FILES = ["photos/blue_jay/a.jpg", "photos/blue_jay/may/b.JPG", "photos/Grünfink/a.png"]

@@ -4,8 +4,8 @@ import numpy as np
 import openpyxl
 import pytest
 
-from zsl.data import tables
-from zsl.data.tables import read_table, write_csv
+from zsl.data.formats import tables
+from zsl.data.formats.tables import read_table, write_csv
 from zsl.errors import ZslError
 
 COLUMNS = ["task name", "x", "y"]

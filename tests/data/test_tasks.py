@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from zsl import ZslError
-from zsl.data.tasks import load_deep_drawing, read_tasks
+from zsl.data.sets.tasks import load_deep_drawing, read_tasks
 
 RUNS = pd.DataFrame(
     [(thickness, force, thickness * force) for thickness in (0.5, 1.5) for force in (1.0, 2.5, 4.0)],

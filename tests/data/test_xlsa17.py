@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.io import loadmat, savemat
 
-from zsl.data.xlsa17 import load_xlsa17
+from zsl.data.sets.xlsa17 import load_xlsa17
 from zsl.errors import ZslError
 
 NAMES = ["zebra", "killer+whale", "bär", "cow"]

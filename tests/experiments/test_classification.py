@@ -11,7 +11,7 @@ from zsl import ZeroShotClassifier
 from zsl.cli.main import main
 from zsl.cli.train import run_experiment
 from zsl.data.dataset import ImageData
-from zsl.experiments.classification import run_classification
+from zsl.experiments.classification.experiment import run_classification
 from zsl.experiments.run import Run
 
 SMALL = ["+experiment=glyphs", "data.images_per_class=5", "fold=0"]

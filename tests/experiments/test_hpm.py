@@ -11,7 +11,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import zsl
 from zsl.benchmark import hpm as benchmark
 from zsl.cli.main import main
-from zsl.experiments import hpm_family, hpm_table
+from zsl.experiments.regression import family as hpm_family
+from zsl.experiments.regression import table as hpm_table
 
 PAGE = Path(__file__).parents[2] / "docs" / "regression.md"
 OWN = ["+experiment=hpm_own", "data.table=runs.csv", "data.conditions=[thickness]", "data.inputs=[force]"]

@@ -9,8 +9,8 @@ from sklearn.preprocessing import normalize
 
 import zsl
 from zsl import ZslError
-from zsl.features import word_vectors
-from zsl.features.word_vectors import load_word_vectors
+from zsl.features.text import word_vectors
+from zsl.features.text.word_vectors import load_word_vectors
 from zsl.kernels import DSKernel
 
 WORDS = ["red", "crimson", "blue", "azure", "wing", "Tanager", "the"]

@@ -3,9 +3,9 @@ import pytest
 from scipy.interpolate import LinearNDInterpolator, RegularGridInterpolator
 
 from zsl import HyperProcessModel
-from zsl.data.beta import load_beta
-from zsl.data.families import FORMULAS, load_family
-from zsl.experiments.hpm_scores import fit_hpm, predict_targets, score
+from zsl.data.sets.beta import load_beta
+from zsl.data.sets.families import FORMULAS, load_family
+from zsl.experiments.regression.scores import fit_hpm, predict_targets, score
 from zsl.regression.baselines import LinearInterpolation
 
 

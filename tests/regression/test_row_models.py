@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from zsl.data.tasks import Task
+from zsl.data.sets.tasks import Task
 from zsl.regression.row_models import RowModel, as_sources, log_spaced
 
 

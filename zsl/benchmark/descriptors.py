@@ -9,9 +9,9 @@ import numpy as np
 from PIL import Image
 
 from zsl.benchmark.measure import Measurement, measure
-from zsl.data.birds import load_birds
+from zsl.data.sets.birds import load_birds
 from zsl.features import KernelDescriptors
-from zsl.features.images import ImageSource
+from zsl.features.images.base import ImageSource
 
 
 def run(quick: bool) -> list[Measurement]:

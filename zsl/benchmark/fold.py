@@ -8,11 +8,11 @@ import numpy as np
 from zsl.benchmark.measure import Measurement, measure
 from zsl.benchmark.workload import bird_fold
 from zsl.classification import LBFGS, SVMDT, KernelClassifier, ZeroShotClassifier
-from zsl.classification.descriptions import seen_descriptions
-from zsl.classification.seen_svms import fit_seen_svms
-from zsl.classification.text_space import TextSpace, description_kernel
-from zsl.classification.transfer import TransferProblem
-from zsl.features.words import count_words, stem_of
+from zsl.classification.svm.seen_svms import fit_seen_svms
+from zsl.classification.text.descriptions import seen_descriptions
+from zsl.classification.text.text_space import TextSpace, description_kernel
+from zsl.classification.transfer.problem import TransferProblem
+from zsl.features.text.words import count_words, stem_of
 
 
 def run(quick: bool) -> list[Measurement]:

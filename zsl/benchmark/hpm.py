@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from zsl.benchmark.measure import Measurement, measure
-from zsl.data.beta import load_beta
-from zsl.data.families import load_family
-from zsl.data.tasks import Family
+from zsl.data.sets.beta import load_beta
+from zsl.data.sets.families import load_family
+from zsl.data.sets.tasks import Family
 from zsl.regression import HyperProcessModel, PredictedModel
 
 

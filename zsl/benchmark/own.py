@@ -14,11 +14,11 @@ import psutil
 from PIL import Image
 
 from zsl.benchmark.measure import Measurement, measure
-from zsl.data.birds import load_birds
+from zsl.data.checks.inspection import image_files
 from zsl.data.downloads import find
-from zsl.data.inspection import image_files
+from zsl.data.formats.tables import write_csv
+from zsl.data.sets.birds import load_birds
 from zsl.data.splits import place_in_class
-from zsl.data.tables import write_csv
 from zsl.errors import ZslError
 
 CLASSES, IMAGES_A_CLASS = 50, 20

@@ -6,8 +6,8 @@ import numpy as np
 
 from zsl.benchmark.measure import Measurement, measure
 from zsl.classification import ZeroShotClassifierCV
-from zsl.data.birds import load_birds
 from zsl.data.dataset import ImageData
+from zsl.data.sets.birds import load_birds
 from zsl.data.splits import choose_splits
 
 

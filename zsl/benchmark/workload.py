@@ -8,8 +8,8 @@ import torch
 
 from zsl.benchmark.synthetic import SyntheticClasses
 from zsl.classification import KernelClassifier
-from zsl.data.birds import load_birds
 from zsl.data.downloads import find
+from zsl.data.sets.birds import load_birds
 from zsl.data.splits import choose_splits
 from zsl.metrics import MAU
 

@@ -1,12 +1,12 @@
 """Classifiers from descriptions."""
 
-from zsl.classification.bregman import Bregman
-from zsl.classification.estimator import ZeroShotClassifier
-from zsl.classification.estimator_cv import ZeroShotClassifierCV
 from zsl.classification.kernel_classifier import KernelClassifier
-from zsl.classification.lbfgs import LBFGS
-from zsl.classification.mkl import MKL
-from zsl.classification.svm_dt import SVMDT
+from zsl.classification.prototypes.estimator import ZeroShotClassifierCV
+from zsl.classification.svm.mkl import MKL
+from zsl.classification.svm.svm_dt import SVMDT
+from zsl.classification.transfer.bregman import Bregman
+from zsl.classification.transfer.estimator import ZeroShotClassifier
+from zsl.classification.transfer.lbfgs import LBFGS
 
 __all__ = [
     "LBFGS",

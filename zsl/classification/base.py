@@ -16,15 +16,15 @@ from torch import Tensor
 
 from zsl import storage
 from zsl.classification.calibration import CalibratedClassifier, Calibration, Rehearsal
-from zsl.classification.descriptions import Parsed, parse_descriptions
-from zsl.classification.explanation import Explanation, explain
+from zsl.classification.explanation.evidence import Explanation, explain
 from zsl.classification.held_out import class_groups, content_order
 from zsl.classification.kernel_classifier import KernelClassifier, class_array, scores_of
-from zsl.classification.svm_dt import SVMDT
+from zsl.classification.svm.svm_dt import SVMDT
+from zsl.classification.text.descriptions import Parsed, parse_descriptions
 from zsl.data.splits import HELD_OUT_EVERY, place_in_class
 from zsl.distributed import world_size
 from zsl.errors import ZslError, ZslWarning, listed
-from zsl.features.images import ImageFeatures
+from zsl.features.images.base import ImageFeatures
 from zsl.kernels.base import gram_of
 
 Fitted = TypeVar("Fitted", bound="ZeroShotEstimator")

@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from zsl.cli.train import run_experiment
-    from zsl.experiments.ablation import ablation_table
+    from zsl.experiments.classification.ablation import ablation_table
     from zsl.experiments.pages import replace_section
 
     if args.page.is_dir():

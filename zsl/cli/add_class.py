@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _given(args: argparse.Namespace) -> tuple[dict[str, Any], list[str]]:
     """The descriptions, and the names of their attributes if they have any."""
-    from zsl.data.description_files import read_descriptions, read_text_description, tidy_texts
+    from zsl.data.formats.description_files import read_descriptions, read_text_description, tidy_texts
 
     if bool(args.descriptions) == bool(args.text or args.file):
         raise ZslError("Describe the class either with --text or --file, or with --descriptions.")
@@ -86,7 +86,7 @@ def _given(args: argparse.Namespace) -> tuple[dict[str, Any], list[str]]:
 def _in_models_order(
     given: dict[str, Any], names: list[str], wanted: list[str], source: Path
 ) -> dict[str, Any]:
-    from zsl.data.description_files import in_order
+    from zsl.data.formats.description_files import in_order
 
     return {
         name: in_order(dict(zip(names, row, strict=True)), wanted, str(source)) for name, row in given.items()
@@ -110,7 +110,7 @@ def _new_classes(given: dict[str, Any], model: Any, args: argparse.Namespace) ->
 
 
 def _has(model: Any, name: Any, description: Any) -> bool:
-    from zsl.classification.descriptions import parse_descriptions
+    from zsl.classification.text.descriptions import parse_descriptions
 
     kept = model.new_descriptions_.get(name)
     kept = kept.cpu() if hasattr(kept, "cpu") else kept

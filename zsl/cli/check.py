@@ -39,8 +39,8 @@ def run(args: argparse.Namespace) -> None:
     if "image_features" not in config:
         raise ZslError("`zsl check` is for images and descriptions, and this experiment has none.")
 
-    from zsl.data.inspection import Finding
-    from zsl.experiments.check import findings
+    from zsl.data.checks.inspection import Finding
+    from zsl.experiments.classification.check import findings
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", ZslWarning)
@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> None:
 def _read(section: dict[str, Any]) -> tuple["ImageData", list[str]]:
     from hydra.utils import instantiate
 
-    from zsl.data.own import load_own, read_own
+    from zsl.data.sets.own import load_own, read_own
 
     loader = instantiate(section, _partial_=True, _convert_="all")
     keys = inspect.signature(loader.func).parameters
@@ -77,7 +77,7 @@ def _read(section: dict[str, Any]) -> tuple["ImageData", list[str]]:
 
 def _print_classes(data: "ImageData") -> None:
     from zsl.cli.columns import print_columns
-    from zsl.data.text_faults import text_of, word_count
+    from zsl.data.checks.text_faults import text_of, word_count
 
     counts = Counter(data.labels.tolist())
     unseen = [name for name in data.descriptions if name not in counts]

@@ -79,8 +79,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def find_inputs(paths: list[Path]) -> tuple[list[Path], list[Path]]:
-    from zsl.data.feature_files import FEATURE_SUFFIXES
-    from zsl.data.images import images_under, require_images
+    from zsl.data.formats.feature_files import FEATURE_SUFFIXES
+    from zsl.data.formats.images import images_under, require_images
 
     images: list[Path] = []
     feature_files: list[Path] = []
@@ -106,8 +106,8 @@ def named_features(
     """The rows' names and features, for the images and then for each file."""
     from dataclasses import replace
 
-    from zsl.data.feature_files import read_features
-    from zsl.features.backbone import Backbone
+    from zsl.data.formats.feature_files import read_features
+    from zsl.features.images.backbone import Backbone
 
     parts = []
     for file in files:
@@ -141,7 +141,7 @@ def _rank(classifier: Any, names: list[str], features: Any, top: int) -> Iterato
 
 def _report(rankings: list[_Ranking], args: argparse.Namespace) -> None:
     from zsl.cli.columns import print_columns, printable
-    from zsl.data.tables import write_csv
+    from zsl.data.formats.tables import write_csv
 
     output = args.output and args.output.expanduser()
     header = (*_HEADER[:-1], "transductive probability") if args.transductive else _HEADER

@@ -15,8 +15,8 @@ import yaml
 from zsl import __version__
 from zsl.errors import ZslError
 from zsl.experiments.pages import replace_section
-from zsl.experiments.paper_runs import RUN_NAMES, paper_runs
-from zsl.experiments.paper_tables import sections
+from zsl.experiments.paper.runs import RUN_NAMES, paper_runs
+from zsl.experiments.paper.tables import sections
 from zsl.files import atomic_write
 
 FIGURE_2_RUN = "table1_flowers"

@@ -1,14 +1,14 @@
 """Features of images and of texts."""
 
-from zsl.features.alexnet import AlexNetFC6
-from zsl.features.clsi import CLSI
-from zsl.features.concatenated import Concatenated, block_widths
-from zsl.features.descriptors import KernelDescriptors
-from zsl.features.dinov2 import DINOv2
-from zsl.features.images import ImageFeatures, Precomputed, features_of
-from zsl.features.pixels import Pixels
-from zsl.features.resnet import Logits, ResNet
-from zsl.features.tfidf import Tfidf
+from zsl.features.images.alexnet import AlexNetFC6
+from zsl.features.images.base import ImageFeatures, Precomputed, features_of
+from zsl.features.images.concatenated import Concatenated, block_widths
+from zsl.features.images.descriptors import KernelDescriptors
+from zsl.features.images.dinov2 import DINOv2
+from zsl.features.images.pixels import Pixels
+from zsl.features.images.resnet import Logits, ResNet
+from zsl.features.text.clsi import CLSI
+from zsl.features.text.tfidf import Tfidf
 
 __all__ = [
     "CLSI",

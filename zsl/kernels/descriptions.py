@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from zsl.features.texts import TextFeatures
+from zsl.features.text.base import TextFeatures
 from zsl.kernels.base import Kernel, diagonal_of, fit_kernel
 from zsl.storage import stored
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from torch import Tensor
 
 from zsl.errors import ZslError
-from zsl.features.texts import Texts
-from zsl.features.word_vectors import WordVectors, load_word_vectors, word_vectors_path
+from zsl.features.text.base import Texts
+from zsl.features.text.word_vectors import WordVectors, load_word_vectors, word_vectors_path
 from zsl.kernels.descriptions import VectorView
 from zsl.kernels.linear import LinearKernel
 from zsl.storage import stored

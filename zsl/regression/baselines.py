@@ -12,7 +12,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
-from zsl.data.tasks import Source
+from zsl.data.sets.tasks import Source
 
 
 class NearestTask(BaseEstimator):

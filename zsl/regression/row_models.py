@@ -8,7 +8,7 @@ import torch
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.preprocessing import PolynomialFeatures
 
-from zsl.data.tasks import Model, Source, Task
+from zsl.data.sets.tasks import Model, Source, Task
 from zsl.regression.heads import GaussianProcess, RadialBasis
 
 MOST_KERNEL_ROWS, MOST_TERMS = 400, 200

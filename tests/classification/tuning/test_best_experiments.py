@@ -7,9 +7,9 @@ import zsl
 from zsl.benchmark import tuning
 from zsl.cli.main import main
 from zsl.cli.train import resolved_config
-from zsl.data.birds import load_birds
+from zsl.data.sets.birds import load_birds
 from zsl.data.splits import choose_splits
-from zsl.experiments.ablation import ROWS
+from zsl.experiments.classification.ablation import ROWS
 
 SMALL = ["data.images_per_class=5", "fold=0", "model.encoder=null", "model.repeats=1", "model.zeta=null"]
 
@@ -59,7 +59,7 @@ def test_own_data_can_use_it(toys, tmp_path, capsys):
 
 def test_the_ablation_writes_its_section_and_resumes(tmp_path, monkeypatch):
     monkeypatch.delenv("ZSL_WORD_VECTORS", raising=False)
-    monkeypatch.setattr("zsl.classification.episodes.STEPS_THROUGH_QP", 2)
+    monkeypatch.setattr("zsl.classification.prototypes.episodes.STEPS_THROUGH_QP", 2)
     page = tmp_path / "results.md"
     page.write_text("# Results\n")
     command = [

@@ -6,12 +6,12 @@ import torch
 from torch.nn.functional import cross_entropy, normalize
 
 from zsl import SVMDT
-from zsl.classification.episodes import Choice, Episodes
 from zsl.classification.held_out import Sample, class_groups, content_order
 from zsl.classification.kernel_classifier import scores_of
-from zsl.classification.prototypes import Moments, Prototypes, seen_weights
-from zsl.classification.search import Search
-from zsl.classification.views import Views
+from zsl.classification.prototypes.class_means import Moments, Prototypes, seen_weights
+from zsl.classification.prototypes.episodes import Choice, Episodes
+from zsl.classification.prototypes.search import Search
+from zsl.classification.text.views import Views
 from zsl.kernels import GaussianKernel, LinearKernel
 from zsl.kernels.descriptions import VectorView
 

@@ -10,9 +10,9 @@ from scipy.io import savemat
 
 import zsl
 from zsl.classification import ZeroShotClassifier
-from zsl.data import feature_files, images
-from zsl.data.own import load_own
-from zsl.experiments import own
+from zsl.data.formats import feature_files, images
+from zsl.data.sets.own import load_own
+from zsl.experiments.classification import own
 from zsl.features import Pixels
 
 pytestmark = pytest.mark.usefixtures("folder")

@@ -6,8 +6,8 @@ import yaml
 from zsl import __version__
 from zsl.cli import tables, train
 from zsl.cli.main import main
-from zsl.experiments.paper_runs import RUN_NAMES, paper_runs
-from zsl.experiments.paper_tables import METHODS, sections
+from zsl.experiments.paper.runs import RUN_NAMES, paper_runs
+from zsl.experiments.paper.tables import METHODS, sections
 
 
 def report(folds=1, **maus):

@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 
 from zsl import ZslError, ZslWarning
-from zsl.features import cache
-from zsl.features.cache import FeatureCache
-from zsl.features.images import prepared
+from zsl.features.images import cache
+from zsl.features.images.base import prepared
+from zsl.features.images.cache import FeatureCache
 
 
 class MeanColour:

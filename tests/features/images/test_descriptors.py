@@ -8,9 +8,10 @@ from scipy.spatial.distance import cdist
 
 from zsl import ZslError
 from zsl.benchmark import descriptors as benchmark
-from zsl.features import KernelDescriptors, match_kernels
-from zsl.features.codebooks import Codebook, dead_leaves
-from zsl.features.match_kernels import FLAT, KINDS, MatchKernel
+from zsl.features import KernelDescriptors
+from zsl.features.images import match_kernels
+from zsl.features.images.codebooks import Codebook, dead_leaves
+from zsl.features.images.match_kernels import FLAT, KINDS, MatchKernel
 
 SMALL = {"words": 6, "size": 40}
 

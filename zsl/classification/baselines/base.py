@@ -14,13 +14,13 @@ from torch import Tensor
 from zsl.arrays import require_memory, resolve_device
 from zsl.classification.baselines.principal_axes import PrincipalAxes
 from zsl.classification.baselines.seen import BaselineClassifier, Scorer, SeenData
-from zsl.classification.descriptions import Parsed, kind_of, parse_descriptions, seen_descriptions
 from zsl.classification.feature_rows import FeatureRows
 from zsl.classification.kernel_classifier import class_array
 from zsl.classification.labels import encode_labels
+from zsl.classification.text.descriptions import Parsed, kind_of, parse_descriptions, seen_descriptions
 from zsl.errors import ZslError, check_number, listed
-from zsl.features.texts import TextFeatures
-from zsl.features.tfidf import Tfidf
+from zsl.features.text.base import TextFeatures
+from zsl.features.text.tfidf import Tfidf
 
 Settings: TypeAlias = dict[str, float]
 Grid: TypeAlias = Mapping[str, Sequence[float]]

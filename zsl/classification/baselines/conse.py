@@ -10,7 +10,7 @@ from torch import Tensor
 from zsl.classification.baselines.base import Baseline, Settings
 from zsl.classification.baselines.linear_models import softmax_regression
 from zsl.classification.baselines.seen import Scorer, SeenData
-from zsl.classification.descriptions import Parsed
+from zsl.classification.text.descriptions import Parsed
 from zsl.kernels import Kernel
 from zsl.kernels.descriptions import DescriptionKernel
 

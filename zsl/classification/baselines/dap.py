@@ -7,7 +7,7 @@ from torch.nn.functional import softplus
 from zsl.classification.baselines.base import Baseline, Settings
 from zsl.classification.baselines.linear_models import logistic_regressions
 from zsl.classification.baselines.seen import Scorer, SeenData
-from zsl.classification.descriptions import Parsed
+from zsl.classification.text.descriptions import Parsed
 from zsl.errors import ZslError
 
 

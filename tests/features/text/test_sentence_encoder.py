@@ -1,0 +1,114 @@
+import shutil
+
+import numpy as np
+import pytest
+import torch
+
+import zsl
+from zsl import ZslError, ZslWarning
+from zsl.features.text import sentence_encoder
+from zsl.features.text.articles import ArticleReader
+from zsl.features.text.sentence_encoder import SentenceEncoder
+
+WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "a", "red", "blue", "green", "cube", "ball", "ring", "."]
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    from safetensors.torch import save_file
+    from tokenizers import BertWordPieceTokenizer
+    from transformers import BertConfig, BertModel
+
+    folder = tmp_path_factory.mktemp("encoder")
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
+    network = BertModel(BertConfig(vocab_size=len(WORDS), max_position_embeddings=14, **sizes)).eval()
+    network.config.to_json_file(folder / "config.json")
+    save_file(network.state_dict(), folder / "model.safetensors")
+    BertWordPieceTokenizer({word: at for at, word in enumerate(WORDS)}).save(str(folder / "tokenizer.json"))
+    return folder, network
+
+
+@pytest.fixture(autouse=True)
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("ZSL_CACHE_DIR", str(tmp_path / "cache"))
+
+
+def test_it_is_the_mean_token_whatever_else_is_in_the_batch(tiny):
+    folder, network = tiny
+    found = SentenceEncoder(str(folder)).embed(["a red cube . a blue ball", "Red cube", "Red cube"])
+    mean = network(torch.tensor([[2, 5, 8, 3]])).last_hidden_state[0].mean(0).detach()
+    torch.testing.assert_close(found[1:], (mean / mean.norm()).expand(2, -1))
+
+
+def test_the_end_of_a_long_sentence_and_of_a_long_article_counts(tiny):
+    encoder = SentenceEncoder(str(tiny[0]))
+    assert torch.dist(*encoder.embed(["red " * 45 + end for end in ("cube", "ball")])) > 1e-3
+    articles = [("A red cube. " * 300 + end,) for end in ("A blue ball.", "A green ring.")]
+    assert torch.dist(*ArticleReader(encoder).fit(articles).read("ab", articles)["embedding"]) > 0
+
+
+def test_cached_sentences_need_no_network(tiny, monkeypatch):
+    encoder = SentenceEncoder(str(tiny[0]))
+    first = encoder.embed(["a cube", "a ball"])
+    monkeypatch.setattr(sentence_encoder, "_load", None)
+    assert torch.equal(encoder.embed(["a ball", "a cube"]), first.flip(0))
+
+
+def test_a_damaged_cache_only_warns(tiny, tmp_path):
+    encoder = SentenceEncoder(str(tiny[0]))
+    first = encoder.embed(["a cube"])
+    next(tmp_path.rglob("*.sqlite")).write_bytes(b"not a database" * 20)
+    with pytest.warns(ZslWarning, match="without the cache"):
+        assert torch.equal(encoder.embed(["a cube"]), first)
+
+
+def test_a_saved_model_names_its_encoder_and_refuses_another(tiny, tmp_path, monkeypatch):
+    shutil.copytree(tiny[0], tmp_path / "mine")
+    monkeypatch.chdir(tmp_path)
+    texts = {f"{c} {s}": f"A {c} {s}." for c in WORDS[5:8] for s in WORDS[8:11]}
+    features, new = np.random.default_rng(0).normal(size=(27, 6)), {"x": "A red ring. A ball."}
+    model = zsl.ZeroShotClassifierCV(encoder="mine", repeats=0).fit(
+        features, np.repeat(list(texts), 3), texts
+    )
+    assert "embedding" in model.best_params_["mix"]
+    monkeypatch.chdir(tiny[0])
+    model.save(tmp_path / "model.pt")
+    loaded = zsl.load(tmp_path / "model.pt")
+    assert torch.equal(*(each.predict_classifiers(new).coefficients for each in (model, loaded)))
+
+    with (tmp_path / "mine" / "tokenizer.json").open("a") as file:
+        file.write(" ")
+    with pytest.raises(ZslError, match="not those that the model was trained with"):
+        loaded.predict_classifiers(new)
+    (tmp_path / "mine" / "model.safetensors").unlink()
+    with pytest.raises(ZslError, match=r"has no model\.safetensors"):
+        loaded.predict_classifiers(new)
+
+
+def test_damaged_weights_are_named(tiny, tmp_path):
+    shutil.copytree(tiny[0], tmp_path / "cut")
+    (tmp_path / "cut" / "model.safetensors").write_bytes(b"cut")
+    with pytest.raises(ZslError, match="damaged, or is no sentence encoder"):
+        SentenceEncoder(str(tmp_path / "cut")).embed(["a cube"])
+
+
+def test_a_download_is_announced_and_its_failure_offers_a_way_out(monkeypatch):
+    def offline(model, name):
+        raise ConnectionError
+
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda model, name: None)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
+    with pytest.warns(ZslWarning, match="Downloading"), pytest.raises(ZslError, match="set encoder to None"):
+        zsl.ZeroShotClassifierCV().check({"a": "A cube."})
+
+
+def test_the_real_encoder_finds_appearance_in_other_domains(data_dir):
+    sentences = [
+        "The saloon has a long, sloping silver body with a black roof.",
+        "The cap is convex and bright orange, flecked with pale warts.",
+        "Production moved to Detroit after the merger of 1954.",
+        "It was first described by Linnaeus, who placed it in Agaricus.",
+    ]
+    visual = ArticleReader(SentenceEncoder())._sentences([(" ".join(sentences),)])[" ".join(sentences)].visual
+    assert visual[:2].min() > visual[2:].max() + 0.05

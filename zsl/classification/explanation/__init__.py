@@ -1,0 +1,1 @@
+"""Why a new class scores as it does."""

@@ -1,0 +1,166 @@
+"""Why a new class scores as it does: the words, the seen classes and the training images that weigh most."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from zsl.classification.feature_rows import FeatureRows
+from zsl.classification.kernel_classifier import scores_of
+from zsl.classification.text.descriptions import Parsed
+from zsl.errors import ZslError, ZslWarning, listed
+from zsl.features.text.tfidf import Tfidf
+from zsl.features.text.words import count_words, stem_of, words_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from zsl.classification.base import ZeroShotEstimator
+
+SHORTLIST = 40  # words whose effect is measured, since each costs a prediction
+
+
+class TrainingImage(NamedTuple):
+    row: int  # of the features given to `fit`
+    label: Any
+    weight: float
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Each list is heaviest first, and holds only what raises the score.
+
+    `words`: how far the score falls when the word is struck from the description, or when the attribute is
+    set to the seen classes' mean. `seen_classes`: of those that enter the classifier with a positive weight,
+    each one's share of the positive terms. `images`: each one's term βᵢ k(x, xᵢ).
+    """
+
+    name: Any
+    words: list[tuple[str, float]]
+    seen_classes: list[tuple[Any, float]]
+    images: list[TrainingImage]
+
+    def __str__(self) -> str:
+        parts = {
+            "words": [f"{word} ({weight:.2g})" for word, weight in self.words],
+            "seen classes": [f"{name} ({share:.0%})" for name, share in self.seen_classes],
+            "training images, by their row in the whole set": [
+                f"{label}, row {row} ({weight:.2g})" for row, label, weight in self.images
+            ],
+        }
+        lines = [f"  {title}: {'; '.join(items) or 'none'}" for title, items in parts.items()]
+        return "\n".join([f"What weighs most for {self.name}", *lines])
+
+    def figure(self, training_images: Sequence[Any] | None = None) -> "Figure":
+        """A picture. Given the training images (paths or PIL images, in `fit`'s order), it shows them."""
+        from zsl.classification.explanation.figure import draw
+
+        return draw(self, training_images)
+
+
+@torch.no_grad()
+def explain(model: "ZeroShotEstimator", name: Any, features: Any, top: int) -> Explanation:
+    if name not in model.new_descriptions_:
+        added = (
+            f"Choose among {listed(model.new_descriptions_)}, or add" if model.new_descriptions_ else "Add"
+        )
+        raise ZslError(f"The model has no new class {str(name)!r}. {added} it from its description.")
+    if not isinstance(top, Integral) or top < 1:
+        raise ZslError(f"top must be a whole number from 1, not {top!r}.")
+    description = model.new_descriptions_[name]
+    weights = model._text_weights({name: description}, strict=True)
+    coefficients = model._coefficients(weights)
+    row = _mean_kernel_row(model, coefficients, features)
+    # The weights sum to zero, so what all seen classes score alike counts for none.
+    shares, seen_classifiers = model._as_seen_classes(weights)
+    seen_scores = scores_of(seen_classifiers, row)[0]
+    seen_scores = seen_scores - seen_scores.mean()
+    terms = shares[0].to(seen_scores).relu() * seen_scores
+
+    variants = _variants(model, description, seen_scores, max(top, SHORTLIST))
+    falls = torch.zeros(0)
+    if variants:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ZslWarning)  # striking out the last known word is no fault
+            without = [model._text_weights({name: variant}, strict=False) for variant in variants.values()]
+        falls = scores_of(coefficients - model._coefficients(torch.cat(without)), row)[0]
+    classes, words = model.classes_.tolist(), list(variants)
+    return Explanation(
+        name,
+        [(words[at], fall) for at, fall in _heaviest(falls, top)],
+        [(classes[at], share) for at, share in _heaviest(terms / terms.relu().sum(), top)],
+        [
+            TrainingImage(int(model.centre_rows_[at]), classes[model.centre_classes_[at]], term)
+            for at, term in _heaviest(coefficients[0, :-1] * row[0], top)
+        ],
+    )
+
+
+def _mean_kernel_row(model: "ZeroShotEstimator", coefficients: Tensor, features: Any) -> Tensor:
+    """(1, M). A score is linear in it, so it stands for all of the images."""
+    if features is None:
+        scores = scores_of(coefficients, model.centre_gram()).T
+        return normalize((scores - scores.mean()).relu().square(), p=1) @ model.centre_gram()
+    seen = model.seen_classifier_
+    one = getattr(features, "ndim", 2) == 1
+    images = FeatureRows(features[None] if one else features, seen.centres.device, model.n_features_in_)
+    if len(images) == 0:
+        raise ZslError("There is no image to explain. Give the features of one or more, or None.")
+    sums = [seen.image_kernel(images[rows], seen.centres).sum(0) for rows in images.blocks()]
+    return torch.stack(sums).sum(0, keepdim=True).to(coefficients) / len(images)
+
+
+def _variants(
+    model: "ZeroShotEstimator", description: Parsed, seen_scores: Tensor, most: int
+) -> dict[str, Parsed]:
+    """The description without each word, or attribute, that goes most with high-scoring seen classes."""
+    seen: list[Any] = list(model.descriptions_.values())
+    if isinstance(description, Tensor):
+        vectors = torch.stack(seen).cpu()
+        own, mean = description.cpu(), vectors.mean(0)
+        promise = (own - mean) * (seen_scores.cpu().float() @ vectors)
+        names = model.attribute_names_ or [f"attribute {at}" for at in range(len(own))]
+        return {
+            names[at]: torch.where(torch.arange(len(own)) == at, mean, own)
+            for at, _ in _heaviest(promise, most)
+        }
+    # A short description's every word counts, even "a".
+    short = sum(len(count_words(text)) for text in description) <= SHORTLIST // 4
+    tfidf: Any = Tfidf(drop_stop_words=not short, min_word_length=1 if short else 2).fit(seen)
+    promise = tfidf.transform([description])[0] * (seen_scores.cpu().float() @ tfidf.transform(seen))
+    spellings: dict[str, list[str]] = {}
+    counts = count_words("\n".join(description), False, 1)
+    for word in sorted(counts, key=lambda word: -counts[word]):
+        spellings.setdefault(stem_of(word), []).append(word)
+    shortlist = [spellings[tfidf.vocabulary_[at]] for at, _ in _heaviest(promise, most)]
+    return {
+        words[0]: tuple(_without(text, words) for text in description)
+        for words in shortlist
+        if short or not words[0].isdigit()
+    }
+
+
+def _without(text: str, words: list[str]) -> str:
+    """Sentences that lack the words stay as they are, so that their embeddings are at hand."""
+
+    def strike(run: re.Match[str]) -> str:
+        found = words_of(run[0])
+        return (
+            run[0] if set(words).isdisjoint(found) else " ".join(word for word in found if word not in words)
+        )
+
+    return re.sub(r"[^\s!-/:-@\[-`{-~。！？।؟]+", strike, text)
+
+
+def _heaviest(values: Tensor, top: int) -> list[tuple[int, float]]:
+    numbers = values.cpu().numpy()
+    return [
+        (int(at), float(numbers[at])) for at in np.argsort(-numbers, kind="stable")[:top] if numbers[at] > 0
+    ]

@@ -1,0 +1,270 @@
+"""The estimator that tunes itself on classes held out of the seen ones."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import asdict, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from zsl.arrays import resolve_device
+from zsl.classification.base import ZeroShotEstimator
+from zsl.classification.centres import choose_centres, require_room
+from zsl.classification.feature_rows import FeatureRows
+from zsl.classification.held_out import Sample, class_groups, content_order
+from zsl.classification.kernel_classifier import KernelClassifier
+from zsl.classification.labels import encode_labels
+from zsl.classification.prototypes.class_means import (
+    Moments,
+    Prototypes,
+    adjusted,
+    seen_weights,
+    spread_within_classes,
+)
+from zsl.classification.prototypes.episodes import Choice, Episodes, require_tuning_room
+from zsl.classification.prototypes.search import Search, candidates_of
+from zsl.classification.svm.seen_svms import fit_seen_svms
+from zsl.classification.svm.svm_dt import SVMDT
+from zsl.classification.text.descriptions import Parsed, parse_descriptions, seen_descriptions
+from zsl.classification.text.views import Readings, Views, choose_views
+from zsl.data.splits import FOLDS
+from zsl.errors import ZslError, ZslWarning, check_number
+from zsl.features.images.base import ImageFeatures
+from zsl.features.text.articles import ArticleReader
+from zsl.features.text.sentence_encoder import DEFAULT_ENCODER, SentenceEncoder
+from zsl.kernels import Kernel
+from zsl.kernels.base import gram_of
+from zsl.kernels.descriptions import DescriptionKernel
+from zsl.storage import stored
+
+Candidates: TypeAlias = float | Sequence[float]
+
+LEAST_CLASSES = 8  # to tune on
+BASIS, BASIS_A_CLASS = 1_500, 3  # the predicted classifiers are expanded on so many images
+TUNING_IMAGES = 5_000
+
+
+@stored("zero_shot_classifier_cv")
+class ZeroShotClassifierCV(ZeroShotEstimator):
+    """Predicts a class's place among the seen ones from its description, with settings that it tunes itself.
+
+    By default it downloads a sentence encoder (90 MB) once, and keeps its embeddings in the cache folder.
+    After `fit`, `best_params_` is the choice, `best_score_` its MAU on held-out classes, `cv_results_` every
+    trial, and `tuning_report()` says so in words.
+
+    Args:
+        bandwidth, lambda1, lambda2, nugget, hubness, zeta: the candidates, the default first. One number
+            fixes a setting. `bandwidth` multiplies the image kernel's own. A `zeta` of None is no adjustment.
+        mix: the views to use, with their starting weights. By default all.
+        learn_mix: learn those weights by gradient descent on held-out classes.
+        through_qp: always adjust, and learn ζ and the weights through the QP layer.
+        encoder: a Hugging Face name or a folder. With None, nothing is downloaded.
+        text_kernels: further views by name, such as `{"ds": DSKernel()}`.
+        repeats: how often each class is held out. 0 tunes nothing, and takes the first candidates.
+        image_kernel, svm_c, n_centres, image_features, device: as for `ZeroShotClassifier`.
+        random_state: seeds the choice of held-out classes and of images.
+    """
+
+    def __init__(
+        self,
+        *,
+        bandwidth: Candidates = (1.0, 0.7, 1.4),
+        lambda1: Candidates = (200.0, 50.0, 800.0),
+        lambda2: Candidates = (100.0, 10.0, 1.0),
+        nugget: Candidates = (0.03, 0.1, 0.3, 1.0),
+        hubness: Candidates = (0.2, 0.0, 0.35, 0.5),
+        zeta: float | Sequence[float | None] | None = (None, 4.0, 16.0),
+        mix: Mapping[str, float] | None = None,
+        learn_mix: bool = True,
+        through_qp: bool = False,
+        encoder: str | None = DEFAULT_ENCODER,
+        text_kernels: Mapping[str, DescriptionKernel] | None = None,
+        repeats: int = 3,
+        image_kernel: Kernel | None = None,
+        svm_c: float = 10.0,
+        n_centres: int | str = "auto",
+        image_features: ImageFeatures | None = None,
+        device: str = "auto",
+        random_state: int = 0,
+    ) -> None:
+        self.bandwidth = bandwidth
+        self.lambda1 = lambda1
+        self.lambda2 = lambda2
+        self.nugget = nugget
+        self.hubness = hubness
+        self.zeta = zeta
+        self.mix = mix
+        self.learn_mix = learn_mix
+        self.through_qp = through_qp
+        self.encoder = encoder
+        self.text_kernels = text_kernels
+        self.repeats = repeats
+        self.image_kernel = image_kernel
+        self.svm_c = svm_c
+        self.n_centres = n_centres
+        self.image_features = image_features
+        self.device = device
+        self.random_state = random_state
+
+    def check(self, descriptions: Mapping[Any, Any]) -> None:
+        candidates_of(self.get_params(deep=False))
+        check_number("svm_c", self.svm_c, above=0)
+        check_number("repeats", self.repeats, least=0)
+        if isinstance(self.image_kernel, DescriptionKernel):
+            raise ZslError("That image_kernel reads texts. Give it in text_kernels.")
+        resolve_device(self.device)
+        parsed = list(parse_descriptions(descriptions).values())
+        for kernel in self._views(parsed[0])[0].kernels.values():
+            if hasattr(kernel, "check"):
+                kernel.check(parsed)
+
+    def check_new(self, seen: Mapping[Any, Any], new: Mapping[Any, Any]) -> None:
+        parsed = parse_descriptions(seen)
+        # Which words are known does not depend on the encoder, which is the slow part.
+        views = ZeroShotClassifierCV(encoder=None)._views(next(iter(parsed.values())))[0].read_seen(parsed)[0]
+        if new:
+            views.compare_new(parse_descriptions(new), strict=True)
+
+    def fit(self, features: Any, labels: Any, descriptions: Mapping[Any, Any]) -> "ZeroShotClassifierCV":
+        """Tune and learn from (N, d) features, their N labels, and a text, texts or a vector for each label.
+
+        Descriptions of other classes are ignored. The features may be a memory map, which is streamed.
+        """
+        return self._fit(features, labels, descriptions, None)
+
+    def tuning_report(self) -> str:
+        """The choice and the estimate, in words."""
+        self._require_fitted()
+        mix = ", ".join(f"{view} {weight:.2f}" for view, weight in self.best_params_["mix"].items())
+        numbers = {name: value for name, value in self.best_params_.items() if name != "mix"}
+        settings = ", ".join(
+            f"{name} {'none' if value is None else f'{value:.3g}'}" for name, value in numbers.items()
+        )
+        if self.best_score_ is None:
+            reason = ", for too few classes" if len(self.classes_) < LEAST_CLASSES else ""
+            return f"Not tuned{reason}. It uses {settings}. Mix: {mix}."
+        return (
+            f"Chose {settings}. Mix: {mix}. Estimated MAU {self.best_score_:.1%}, "
+            f"among {self.held_out_classes_} held-out seen classes at a time."
+        )
+
+    def adjustment(self) -> SVMDT | None:
+        return getattr(self, "_layer", None)  # there is none until it is tuned
+
+    def with_adjustment(self, layer: SVMDT | None) -> "ZeroShotClassifierCV":
+        other = copy(self)
+        other._layer = layer
+        return other
+
+    def remixed(self, mix: Mapping[str, float], hubness: float) -> "ZeroShotClassifierCV":
+        """A copy that predicts with other weights on its views, for the ablation. It has no added class."""
+        other, total = copy(self), sum(mix.values())
+        weights = tuple(mix.get(view, 0) / total for view in self.views_.kernels)
+        other._choice, other._calibrations, other._refitted = (
+            replace(self._choice, mix=weights, hubness=hubness),
+            {},
+            [],
+        )
+        other.best_params_, other.best_score_ = self._named(other._choice), None
+        other.new_descriptions_, other.new_classifier_ = {}, None
+        return other
+
+    def _views(self, example: Parsed) -> tuple[Views, tuple[float, ...]]:
+        """Unfitted, with their starting weights."""
+        texts = isinstance(example, tuple)
+        views = choose_views(texts, self.encoder is not None, self.text_kernels or {}, self.mix)
+        encoder = SentenceEncoder(str(self.encoder)).pinned() if texts and self.encoder is not None else None
+        reader = ArticleReader(encoder, self.device) if texts else None
+        total = sum(weight for _, weight in views.values())
+        kernels = {name: kernel for name, (kernel, _) in views.items()}
+        return Views(kernels, reader), tuple(weight / total for _, weight in views.values())
+
+    @torch.inference_mode(False)  # tuning takes gradients, whatever mode the caller is in
+    def _fit(
+        self, features: Any, labels: Any, descriptions: Mapping[Any, Any], choice: Choice | None
+    ) -> "ZeroShotClassifierCV":
+        device = resolve_device(self.device)
+        images = FeatureRows(features, device)
+        classes, codes = encode_labels(labels, len(images))
+        seen = seen_descriptions(descriptions, classes)
+        self.check(seen)
+        chosen = choose_centres(codes, self.n_centres, self.random_state)
+        size = min(max(BASIS, BASIS_A_CLASS * len(classes)), len(chosen))
+        require_room(max(len(chosen), 2 * size), len(classes), images.width, device)
+        if choice is None:
+            require_tuning_room(len(classes), size, FOLDS * int(self.repeats), device)
+        images.check_finite()
+        centres, targets = images[chosen], torch.from_numpy(codes).to(device)
+
+        order = content_order(centres, codes[chosen], self.random_state)[: max(TUNING_IMAGES, size)]
+        sample = Sample.of(centres[order], codes[chosen][order], size, self.image_kernel)
+        views, mix = self._views(next(iter(seen.values())))
+        self.views_, readings = views.read_seen(seen)
+        self._choice = choice or self._tune(sample, readings, mix)
+
+        kernel, basis = sample.kernel_for(self._choice.bandwidth), sample.images[:size]
+        gram, basis_gram = gram_of(kernel, centres), gram_of(kernel, basis)
+        blocks = ((targets[rows], kernel(images[rows], basis).detach()) for rows in images.blocks())
+        ridge = spread_within_classes(basis_gram, sample.labels[:size]) / self._choice.lambda1
+        self.prototypes_ = Prototypes.fit(Moments.of(blocks, targets.bincount()), basis_gram, ridge)
+        self.basis_ = torch.from_numpy(np.append(order[:size], len(chosen))).to(device)  # the bias is last
+        self.text_grams_, self._layer = self.views_.compare(readings).float(), self._choice.layer
+        svms = fit_seen_svms(gram, targets[chosen], self.svm_c)
+        self._keep(KernelClassifier(classes, svms, centres, kernel), seen, chosen, codes)
+        self._gram = gram
+        return self
+
+    def _tune(self, sample: Sample, readings: Readings, mix: tuple[float, ...]) -> Choice:
+        count = len(sample.classes)
+        search = Search(candidates_of(self.get_params(deep=False), sample.has_bandwidth), mix)
+        if self.repeats >= 1 and count >= LEAST_CLASSES:
+            rounds = [class_groups(count, 2, self.random_state + at) for at in range(int(self.repeats))]
+            episodes = Episodes(sample, self.views_, readings, [group for each in rounds for group in each])
+            search.run(episodes, len(rounds[0]), self.learn_mix, self.through_qp)
+            self.held_out_classes_ = len(rounds[0][0])
+        elif self.repeats >= 1:
+            message = (
+                f"{count} classes are too few to hold any out for tuning, which takes {LEAST_CLASSES}. "
+                "The default settings are used."
+            )
+            warnings.warn(message, ZslWarning, stacklevel=5)
+        self.best_params_, self.best_score_ = self._named(search.best), search.score
+        self.cv_results_ = [self._named(trial) | figures for trial, figures in search.trials]
+        return search.best
+
+    def _named(self, choice: Choice) -> dict[str, Any]:
+        return asdict(choice) | {"mix": dict(zip(self.views_.kernels, choice.mix, strict=True))}
+
+    def _text_weights(self, descriptions: Mapping[Any, Parsed], strict: bool) -> Tensor:
+        mix = self.basis_.new_tensor(self._choice.mix, dtype=torch.float64)
+        gram, similarities = (
+            torch.tensordot(mix, each.to(mix), 1)
+            for each in (self.text_grams_, self.views_.compare_new(descriptions, strict))
+        )
+        return seen_weights(gram, similarities, self._choice.nugget, self._choice.lambda2)
+
+    def _as_seen_classes(self, weights: Tensor) -> tuple[Tensor, Tensor]:
+        return weights, self._on_centres(self.prototypes_.directions)
+
+    def _coefficients(self, weights: Tensor) -> Tensor:
+        classifiers, seen = self.prototypes_.classifiers(weights, self._choice.hubness), self.seen_classifier_
+        if self._layer is not None:
+            gram = gram_of(seen.image_kernel, seen.centres[self.basis_[:-1]])
+            classifiers = adjusted(classifiers, gram, self._layer)
+        return self._on_centres(classifiers)
+
+    def _on_centres(self, classifiers: Tensor) -> Tensor:
+        """The basis is a subset of the centres, which the seen SVMs use too."""
+        like = self.seen_classifier_.coefficients
+        return like.new_zeros(len(classifiers), like.shape[1]).index_copy_(
+            1, self.basis_, classifiers.to(like)
+        )
+
+    def _refit(self, features: Tensor, labels: np.ndarray) -> "ZeroShotClassifierCV":
+        settings = self.get_params(deep=False) | {"device": str(features.device), "n_centres": "all"}
+        if self.views_.reader and self.views_.reader.encoder:
+            settings["encoder"] = self.views_.reader.encoder.model
+        return ZeroShotClassifierCV(**settings)._fit(features, labels, self.descriptions_, self._choice)

@@ -1,0 +1,26 @@
+"""One kernel SVM for each seen class, against the rest."""
+
+import warnings
+
+import torch
+from torch import Tensor
+
+from zsl.classification.svm.box_qp import multiplier, solve_box_qps
+from zsl.errors import ConvergenceWarning
+
+TOLERANCE = 1e-3  # on the margin, as in LIBSVM
+
+
+def fit_seen_svms(gram: Tensor, labels: Tensor, c: float) -> Tensor:
+    """The duals min ½ βᵀKβ − yᵀβ subject to Σβ = 0 and 0 ≤ yᵢβᵢ ≤ c, for all classes together.
+
+    (N, N) and (N,) class numbers from 0 -> (classes, N + 1), each row's bias last.
+    """
+    classes = torch.arange(int(labels.max()) + 1, device=gram.device)
+    signs = torch.where(labels == classes[:, None], 1, -1).to(gram.dtype)
+    lower, upper = (c * signs).clamp_max(0), (c * signs).clamp_min(0)
+    beta, gradient, converged = solve_box_qps(gram, torch.zeros_like(signs), -signs, lower, upper, TOLERANCE)
+    if not converged:
+        message = "The seen classes' SVMs have not converged. A smaller svm_c makes them easier."
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+    return torch.cat([beta, -multiplier(beta, gradient, lower, upper)], 1)

@@ -1,0 +1,132 @@
+"""SVM-DT: the layer that adjusts a predicted classifier, with the seen images as its negatives."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from zsl.classification.svm.svm_dt_exact import solve_exactly
+from zsl.classification.svm.svm_dt_screening import CappedSimplexQP, screen
+from zsl.errors import ZslError, check_number
+from zsl.storage import stored
+
+DEFAULT_C_TIMES_N = 8
+
+
+@stored("svm_dt")
+class SVMDT(nn.Module):
+    """Eq. 9: min βᵀKβ − ζ β_DTᵀKβ + diag(K)ᵀβ subject to Σβ = −1, −C ≤ β ≤ 0 and β_DTᵀKβ ≥ l.
+
+    `C=None` is 8/N, and `l=None` drops the last constraint. `anchored` returns β + (ζ/2) β_DT, which keeps
+    the positive part of the classifier. The result is differentiable in K and β_DT, and in `zeta` if that is
+    a tensor or a parameter.
+    """
+
+    def __init__(
+        self,
+        C: float | None = None,
+        zeta: float | Tensor = 0.1,
+        l: float | None = None,  # noqa: E741 (the paper's name)
+        anchored: bool = False,
+    ) -> None:
+        super().__init__()
+        self.C, self.zeta, self.l, self.anchored = C, zeta, l, anchored
+        self._check_settings()
+
+    def forward(self, gram: Tensor, beta_dt: Tensor) -> Tensor:
+        """(N, N), (m, N) -> (m, N)."""
+        gram, beta_dt = torch.as_tensor(gram), torch.as_tensor(beta_dt)
+        _check_inputs(gram, beta_dt)
+        self.check(len(gram))
+        cap = self._cap(len(gram))
+        if len(beta_dt) == 0:
+            return beta_dt
+        exact, anchor = gram.double(), beta_dt.double()
+        scores = anchor @ exact
+        problem = CappedSimplexQP(
+            gram=exact,
+            linear=(self.zeta * scores - exact.diagonal()) / (2 * cap),
+            total=min(1 / cap, len(gram)),
+            cost=scores,
+            budget=None if self.l is None else scores.new_full((len(scores), 1), -self.l / cap),
+        )
+        self._check_l(problem, cap)
+        if problem.total > len(gram) - 1e-9:  # every variable is at its cap: nothing is left to choose
+            x = 1 + 0 * scores
+        else:
+            start, gradient = screen(problem, gram.detach().float())
+            # A float32 Gram matrix is indefinite by its rounding, where images repeat.
+            x = solve_exactly(problem, start, gradient, ridge=1e-9 if gram.dtype == torch.float64 else 1e-6)
+        beta = -cap * x
+        if self.anchored:
+            beta = beta + self.zeta / 2 * anchor
+        return beta.to(torch.promote_types(gram.dtype, beta_dt.dtype))
+
+    def adjust(self, gram: Tensor, classifiers: Tensor) -> Tensor:
+        """The same for whole classifiers, whose last column is the bias: (N, N), (m, N + 1) -> (m, N + 1)."""
+        bias = classifiers[:, -1:] * (self.zeta / 2 if self.anchored else 0)
+        return torch.cat([self(gram, classifiers[:, :-1]), bias], 1)
+
+    def check(self, n_images: int) -> None:
+        """Refuse settings that have no solution on so many images."""
+        self._check_settings()
+        if self._cap(n_images) * n_images < 1 - 1e-9:
+            raise ZslError(
+                f"SVM-DT has no solution with C={self.C:g} on {n_images:,} images: C × N must be at least 1. "
+                f"Raise C to {1.001 / n_images:.4g} or more, or leave it unset for {DEFAULT_C_TIMES_N}/N."
+            )
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """For scikit-learn, so that `adjust__zeta` can be set and searched."""
+        return {"C": self.C, "zeta": self.zeta, "l": self.l, "anchored": self.anchored}
+
+    def set_params(self, **params: Any) -> "SVMDT":
+        for name, value in params.items():
+            if name not in self.get_params():
+                raise ZslError(f"SVMDT has no setting {name!r}: it has C, zeta, l and anchored.")
+            setattr(self, name, value)
+        return self
+
+    def extra_repr(self) -> str:
+        return ", ".join(f"{name}={value}" for name, value in self.stored_state().items())
+
+    def stored_state(self) -> dict[str, Any]:
+        return self.get_params() | {"zeta": self.zeta.item() if isinstance(self.zeta, Tensor) else self.zeta}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        SVMDT.__init__(self, **state)
+
+    def _cap(self, n_images: int) -> float:
+        # Σβ = −1 already keeps each β above −1, and a far larger cap would only spoil the scaling.
+        return min(DEFAULT_C_TIMES_N / n_images if self.C is None else self.C, 1)
+
+    def _check_settings(self) -> None:
+        if self.C is not None:
+            check_number("SVM-DT's C", self.C, above=0)
+        if not isinstance(self.zeta, Tensor):
+            check_number("SVM-DT's zeta", self.zeta, least=0)
+        if self.l is not None:
+            check_number("SVM-DT's l", self.l)
+
+    @torch.no_grad()
+    def _check_l(self, problem: CappedSimplexQP, cap: float) -> None:
+        if self.l is None:
+            return
+        best, row = (-cap * (problem.cost * problem.cheapest(problem.cost)).sum(1)).min(0)
+        if self.l > best:
+            raise ZslError(
+                f"SVM-DT has no solution with l={self.l:g}: classifier {int(row)} (from 0) can reach "
+                f"{float(best):.6g} at most. Lower l below that, raise C, or leave l unset."
+            )
+
+
+def _check_inputs(gram: Tensor, beta_dt: Tensor) -> None:
+    if beta_dt.ndim != 2 or gram.shape != (beta_dt.shape[1],) * 2 or len(gram) == 0:
+        raise ZslError(
+            f"SVM-DT takes an (N, N) Gram matrix and (m, N) coefficients without the bias, "
+            f"not {tuple(gram.shape)} and {tuple(beta_dt.shape)}."
+        )
+    for name, values in ("Gram matrix", gram), ("coefficients", beta_dt):
+        if not math.isfinite(values.detach().sum()):
+            raise ZslError(f"SVM-DT got NaN or infinity in its {name}. Check the features and descriptions.")

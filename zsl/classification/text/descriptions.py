@@ -1,0 +1,74 @@
+"""Checking the descriptions that a user gives."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from torch import Tensor
+
+from zsl.arrays import as_tensor
+from zsl.errors import ZslError, listed
+from zsl.features.text.base import Texts
+
+Parsed: TypeAlias = Texts | Tensor
+
+MAX_TEXT_BYTES = 10_000_000
+
+
+def parse_descriptions(descriptions: Mapping[Any, Any]) -> dict[Any, Parsed]:
+    """Each class's description as a tuple of texts or as a vector. All must be of one kind and length."""
+    require_mapping(descriptions)
+    parsed = {name: _parse(name, description) for name, description in descriptions.items()}
+    first, *others = parsed
+    for name in others:
+        if kind_of(parsed[name]) != kind_of(parsed[first]):
+            raise ZslError(
+                f"The description of {str(first)!r} is {kind_of(parsed[first])}, "
+                f"and that of {str(name)!r} is "
+                f"{kind_of(parsed[name])}. Describe every class in the same way."
+            )
+    return parsed
+
+
+def seen_descriptions(descriptions: Mapping[Any, Any], classes: np.ndarray) -> dict[Any, Parsed]:
+    """Those of `classes`, in that order. No other is even looked at."""
+    require_mapping(descriptions)
+    if missing := [name for name in classes.tolist() if name not in descriptions]:
+        spelled = {str(name) for name in descriptions}
+        hint = (
+            " The labels and the keys differ in type, number against text."
+            if str(missing[0]) in spelled
+            else ""
+        )
+        raise ZslError(
+            f"There is no description of {listed(missing)}. Add one, or leave out those images.{hint}"
+        )
+    return parse_descriptions({name: descriptions[name] for name in classes.tolist()})
+
+
+def require_mapping(descriptions: object) -> None:
+    if not isinstance(descriptions, Mapping) or not descriptions:
+        raise ZslError(
+            "Give the descriptions as a dict of one class or more: {class: text, texts or vector}."
+        )
+
+
+def kind_of(description: Parsed) -> str:
+    return "text" if isinstance(description, tuple) else f"a vector of {len(description)} numbers"
+
+
+def _parse(name: Any, description: Any) -> Parsed:
+    what = f"The description of {str(name)!r}"
+    if isinstance(description, np.ndarray) or hasattr(description, "to_numpy"):
+        description = description.tolist()
+    items = [description] if isinstance(description, str) else description
+    if isinstance(items, list | tuple) and all(isinstance(item, str) for item in items):
+        if any(len(text.encode(errors="replace")) > MAX_TEXT_BYTES for text in items):
+            raise ZslError(f"{what} is over the limit of {MAX_TEXT_BYTES:,} bytes. Shorten it.")
+        if texts := tuple(str(text) for text in items if text.strip()):
+            return texts
+        raise ZslError(f"{what} is empty. Write one, or leave the class out.")
+    vector = as_tensor(description, what).cpu() if isinstance(description, list | tuple | Tensor) else None
+    if vector is None or vector.ndim != 1 or len(vector) == 0:
+        raise ZslError(f"{what} must be a text, a list of texts or a flat vector, not {description!r:.40}.")
+    return vector

@@ -1,0 +1,1 @@
+"""The paper's method: Eq. 4's problem, and the solvers that learn the transfer T."""

@@ -1,0 +1,108 @@
+"""What is wrong, or looks wrong, in a data set: found without training."""
+
+import hashlib
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from zsl.data.checks.text_faults import identical_descriptions, short_texts
+from zsl.data.dataset import ImageData
+from zsl.data.formats.images import open_image
+from zsl.data.names import name_key, nearest_name
+from zsl.errors import ZslError, listed
+
+FEW_IMAGES = 5
+FEW_WORDS = 5
+_MOST_NAMES = 20
+_DECODERS = 4  # a large photograph takes hundreds of megabytes while it is open
+
+
+class Finding(NamedTuple):
+    level: Literal["error", "warning", "note"]  # an error would stop training
+    message: str
+
+
+def class_findings(data: ImageData) -> Iterator[Finding]:
+    counts = Counter(data.labels.tolist())
+    if few := [name for name in data.classes if counts[name] < FEW_IMAGES]:
+        yield Finding(
+            "warning", f"Under {FEW_IMAGES} images: {listed(few, _MOST_NAMES)}. Add more if you can."
+        )
+    unseen = [name for name in data.descriptions if name not in counts]
+    if totals := [name for name in unseen if name_key(name) in ("total", "sum", "mean", "average")]:
+        yield Finding("warning", f"{listed(totals)} is taken as a class. If it sums up the table, remove it.")
+    for first, second in _near_pairs(unseen, data.classes):
+        if second in data.descriptions:  # else the error about its missing description names both
+            yield Finding("warning", f"{first!r} has no images, and nearly matches {second!r}. Is it a slip?")
+
+
+def _near_pairs(unseen: list[str], seen: list[str]) -> Iterator[tuple[str, str]]:
+    for name in unseen:
+        # "class 11" is no slip for "class 1"
+        others = [other for other in seen if re.sub(r"\d", "", other) != re.sub(r"\d", "", name)]
+        if other := nearest_name(name, others):
+            yield name, other
+
+
+def description_findings(data: ImageData) -> Iterator[Finding]:
+    if short := short_texts(data.descriptions, FEW_WORDS):
+        names = listed(short, _MOST_NAMES)
+        yield Finding(
+            "warning", f"Very short texts, under {FEW_WORDS} words: {names}. Say what each looks like."
+        )
+    for group in identical_descriptions(data.descriptions):
+        yield Finding(
+            "warning", f"Identical descriptions: {listed(group, _MOST_NAMES)}. Say how they differ."
+        )
+
+
+def image_files(data: ImageData) -> dict[int, Path]:
+    return {row: image for row, image in enumerate(data.images or ()) if isinstance(image, Path)}
+
+
+def image_findings(data: ImageData) -> Iterator[Finding]:
+    """Decode every image file. Two are duplicates when their pixels are the same, whatever their bytes."""
+    if data.features is not None:
+        yield from _feature_findings(data.features, data.labels)
+        return
+    by_row = image_files(data)
+    rows, files = list(by_row), list(by_row.values())
+    digests: list[bytes | ZslError] = []
+    with ThreadPoolExecutor(_DECODERS) as pool:
+        digests += tqdm(pool.map(_digest, files), "Reading", len(files), unit="image", delay=2, leave=False)
+    yield from (Finding("error", str(digest)) for digest in digests if isinstance(digest, ZslError))
+    for group in _repeats(digests):
+        names = listed((files[at] for at in group), _MOST_NAMES)
+        yield _duplicates(f"images {names}", data.labels[[rows[at] for at in group]])
+
+
+def _feature_findings(features: np.ndarray, labels: np.ndarray) -> Iterator[Finding]:
+    for group in _repeats([hashlib.sha256(row.tobytes()).digest() for row in np.asarray(features)]):
+        yield _duplicates(f"features in the rows {listed(group)} (from 0)", labels[group])
+
+
+def _duplicates(what: str, labels: np.ndarray) -> Finding:
+    classes = sorted(set(labels.tolist()))
+    where = f", in the different classes {listed(classes)}" if len(classes) > 1 else ""
+    return Finding("warning", f"Duplicate {what}{where}. Keep one.")
+
+
+def _digest(path: Path) -> bytes | ZslError:
+    try:
+        image = open_image(path)
+    except ZslError as error:
+        return error
+    return hashlib.sha256(repr(image.size).encode() + image.tobytes()).digest()
+
+
+def _repeats(values: Sequence[object]) -> list[list[int]]:
+    places = defaultdict(list)
+    for at, value in enumerate(values):
+        places[value].append(at)
+    return [group for group in places.values() if len(group) > 1]

@@ -1,0 +1,1 @@
+"""Classification protocols, from data to table, figures and `metrics.json`."""

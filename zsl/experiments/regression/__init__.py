@@ -1,0 +1,1 @@
+"""Regression protocols, from data to table, figures and `metrics.json`."""

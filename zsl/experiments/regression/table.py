@@ -1,0 +1,164 @@
+"""The hyper-process model on a table of runs: leave each task out, then predict new conditions."""
+
+import warnings
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from tqdm import tqdm
+
+from zsl.data.formats.tables import write_csv
+from zsl.data.sets.tasks import Columns, Source, TaskTable
+from zsl.errors import ZslError, ZslWarning, listed
+from zsl.experiments.regression.figures import save_figures
+from zsl.experiments.regression.scores import (
+    SELECTED,
+    Outcome,
+    describe_fit,
+    fit_hpm,
+    predict_targets,
+    report,
+    score,
+)
+from zsl.experiments.run import Run
+from zsl.regression import ExtrapolationWarning, HyperProcessModel, PredictedModel
+from zsl.regression.conditions import FEWEST_TASKS
+from zsl.regression.row_models import RowModel, as_sources, log_spaced, short_tasks
+
+MOST_LISTED_INPUTS = 200
+
+
+def run_table(
+    run: Run,
+    data: TaskTable,
+    model: HyperProcessModel,
+    baselines: Mapping[str, Any],
+    level: float,
+    bounds: str,
+    folds: int | None,
+    seed: int,
+) -> float:
+    """Returns the first output's RMSE on the rows of the tasks left out.
+
+    Each fold makes every choice again without its tasks. `folds` of None leaves out one task at a time.
+    """
+    columns, held_out_sets = data.columns, _folds(data, folds, seed)
+    if bounds not in ("auto", "shared", "per_task"):
+        raise ZslError(f"Unknown bounds {bounds!r}: use auto, shared or per_task.")
+    models = [
+        RowModel(task.x, task.y, seed) for task in tqdm(data.tasks, "task models", disable=None, leave=False)
+    ]
+
+    def fit_without(left_out: Sequence[int]) -> tuple[HyperProcessModel, list[Source]]:
+        kept = [at for at in range(len(models)) if at not in left_out]
+        sources = as_sources([data.tasks[at] for at in kept], [models[at] for at in kept], bounds)
+        spaced = log_spaced(np.vstack([source.x for source in sources]))
+        # A task left out has to be scored, and a 0 has no logarithm.
+        logged = model.log_inputs or [
+            at for at in spaced if all(task.x[:, at].min() > 0 for task in data.tasks)
+        ]
+        return fit_hpm(clone(model).set_params(log_inputs=logged), sources, columns), sources
+
+    final, _ = fit_without([])
+    if final.shared_bounds_ is not None and (short := short_tasks(data.tasks)):
+        names = listed(columns.describe(task.condition) for task in short)
+        message = (
+            f"The rows of {names} cover only part of the inputs' range, so the rest is a guess: add rows."
+        )
+        warnings.warn(message, ZslWarning, stacklevel=2)
+    predictions = _predictions(final, data, level)
+    outcomes: list[Outcome] = []
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ExtrapolationWarning)  # every task on an edge would raise it
+        for left_out in tqdm(held_out_sets, "tasks left out", disable=None, leave=False):
+            hpm, sources = fit_without(left_out)
+            outcomes += predict_targets(
+                hpm, baselines, sources, [data.tasks[at] for at in left_out], columns, level
+            )
+    methods = score(outcomes, columns)
+    split = "leave one task out" if len(held_out_sets) == len(models) else f"{folds} folds of tasks"
+    headline = report(run, methods, "rmse", f"RMSE on {len(models)} tasks, {split}", level)
+    kinds = {
+        name: dict(Counter(each.kinds[at] for each in models).most_common())
+        for at, name in enumerate(columns.outputs)
+    }
+    for name, counts in kinds.items():
+        run.console.print(
+            f"Task models of {name}: {', '.join(f'{n} × {kind}' for kind, n in counts.items())}",
+            soft_wrap=True,
+        )
+    fit = describe_fit(run, final, columns)
+
+    save_figures(run, final, outcomes, columns, level)
+    known = [*columns.conditions, *columns.inputs]
+    rows = [
+        row
+        for each in outcomes
+        for row in _rows(each.task.condition, each.task.x, each.task.y, each.predicted[SELECTED], *each.band)
+    ]
+    write_csv(
+        run.output_dir / "held_out.csv", known + _headers(columns, "", " predicted", " low", " high"), rows
+    )
+    if predictions:
+        header = [*known, *_headers(columns, "", " low", " high"), "extrapolated"]
+        write_csv(run.output_dir / "predictions.csv", header, predictions)
+        run.console.print(f"predictions.csv has {len(predictions)} rows for the new conditions.")
+    final.save(run.output_dir / "model.pt")
+    summary = {"selected": SELECTED, "methods": methods, "data": data.name, "split": split, "level": level}
+    run.finish({**summary, "task_models": kinds, **fit}, headline)
+    return methods[SELECTED]["rmse"]
+
+
+def _folds(data: TaskTable, folds: int | None, seed: int) -> list[list[int]]:
+    count = len(data.tasks)
+    if count <= FEWEST_TASKS:
+        names = listed(data.columns.describe(task.condition) for task in data.tasks)
+        raise ZslError(f"Too few tasks in {data.name} ({names}): leaving one out needs {FEWEST_TASKS + 1}.")
+    if folds is None or (isinstance(folds, int) and folds >= count):
+        return [[at] for at in range(count)]
+    if not isinstance(folds, int) or folds < 2 or count - -(-count // folds) < FEWEST_TASKS:
+        raise ZslError(
+            f"folds={folds} must be a whole number that leaves {FEWEST_TASKS} of the {count} tasks in."
+        )
+    return [part.tolist() for part in np.array_split(np.random.default_rng(seed).permutation(count), folds)]
+
+
+def _predictions(hpm: HyperProcessModel, data: TaskTable, level: float) -> list[list[float]]:
+    """In the order of the user's table, so that they can be pasted beside it."""
+    placed: dict[int, list[float]] = {}
+    for request in data.requests:
+        model = hpm.predict_model(request.condition)
+        x = _usual_inputs(hpm, model, data) if request.x is None else request.x
+        rows = _rows(request.condition, x, model.predict(x), *model.predict_band(x, level))
+        outside = model.is_outside(x) | bool(hpm.conditions_.outside(request.condition))
+        places = range(len(placed), len(placed) + len(x)) if request.rows is None else request.rows
+        placed |= {at: [*row, int(flag)] for at, row, flag in zip(places, rows, outside, strict=True)}
+    return [placed[at] for at in sorted(placed)]
+
+
+def _usual_inputs(hpm: HyperProcessModel, model: PredictedModel, data: TaskTable) -> np.ndarray:
+    """The table's own inputs where the tasks share a few, or else points across the new task's bounds."""
+    measured = np.unique(np.vstack([task.x for task in data.tasks]), axis=0)
+    if hpm.shared_bounds_ is not None and len(measured) <= MOST_LISTED_INPUTS:
+        return measured
+    if hpm.n_inputs_ > 3:
+        return model.landmarks_[:MOST_LISTED_INPUTS]
+    steps = min(50, round(MOST_LISTED_INPUTS ** (1 / hpm.n_inputs_)))
+    axes = [
+        (np.geomspace if at in hpm.log_inputs else np.linspace)(low, high, steps)
+        for at, (low, high) in enumerate(model.bounds_)
+    ]
+    return np.array(list(product(*axes)))
+
+
+def _headers(columns: Columns, *endings: str) -> list[str]:
+    return [name + ending for name in columns.outputs for ending in endings]
+
+
+def _rows(condition: np.ndarray, x: np.ndarray, *values: np.ndarray) -> list[list[float]]:
+    """Conditions, inputs, and then each output's `values` side by side."""
+    outputs = np.stack([each.reshape(len(x), -1) for each in values], -1).reshape(len(x), -1)
+    return np.hstack([np.tile(condition, (len(x), 1)), x, outputs]).tolist()

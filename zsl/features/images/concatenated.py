@@ -1,0 +1,41 @@
+"""Several kinds of image features side by side."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+from sklearn.preprocessing import normalize
+
+from zsl.errors import ZslError
+from zsl.features.images.base import ImageFeatures, ImageSource, Precomputed
+from zsl.storage import stored
+
+
+@stored("concatenated_features")
+@dataclass(frozen=True)
+class Concatenated:
+    """The features of each of `parts`, scaled to unit length so that none drowns the others."""
+
+    parts: Sequence[ImageFeatures]
+
+    def __post_init__(self) -> None:
+        listed = isinstance(self.parts, Sequence) and len(self.parts) > 0
+        if not listed or not all(hasattr(part, "extract") for part in self.parts):
+            raise ZslError(f"`parts` must be a list of image feature extractors, not {self.parts!r}.")
+        if any(isinstance(part, Precomputed) for part in self.parts):
+            raise ZslError("Precomputed features cannot be a part: name the backbone that made them instead.")
+
+    @property
+    def widths(self) -> list[int]:
+        return [width for part in self.parts for width in block_widths(part) or ()]
+
+    def extract(self, images: Sequence[ImageSource]) -> np.ndarray:
+        return np.hstack([normalize(part.extract(images)) for part in self.parts], dtype=np.float32)
+
+
+def block_widths(extractor: ImageFeatures | None) -> list[int] | None:
+    """The columns that each kind of feature takes in the extractor's rows; None for stored features."""
+    if extractor is None or isinstance(extractor, Precomputed):
+        return None
+    return getattr(extractor, "widths", None) or [extractor.extract([Image.new("RGB", (64, 64))]).shape[1]]

@@ -1,0 +1,76 @@
+"""Kernel descriptors as image features."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image, ImageOps
+
+from zsl.arrays import require_memory, resolve_device
+from zsl.errors import ZslError, listed
+from zsl.features.images.base import ImageSource, prepared
+from zsl.features.images.cache import FeatureCache, check_batch_size
+from zsl.features.images.codebooks import CELLS, Codebook, pictures_for
+from zsl.features.images.match_kernels import KINDS, STRIDE, MatchKernel
+from zsl.storage import stored
+
+
+@stored("kernel_descriptors")
+@dataclass(frozen=True)
+class KernelDescriptors:
+    """Votes of 16×16 patches, every 8 pixels, for a codebook's words, pooled over 1×1 to 4×4 cells.
+
+    Each kind gives a unit-length block of 30 × `words` columns: 120,000 in all by default. The image is
+    first scaled and cropped to `size` × `size`. Nothing is learned from any data set.
+    """
+
+    kinds: Sequence[str] = tuple(KINDS)
+    words: int = 1000
+    size: int = 224
+    batch_size: int | None = None
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        check_batch_size(self.batch_size)
+        if not self.kinds or not set(self.kinds) <= set(KINDS):
+            raise ZslError(f"The descriptors' kinds must be a list from {listed(KINDS)}, not {self.kinds}.")
+        if not isinstance(self.words, int) or not 2 <= self.words <= 10_000:
+            raise ZslError(f"A codebook has from 2 to 10,000 words, not {self.words}.")
+        if not isinstance(self.size, int) or self.size not in range(40, 1025, STRIDE):
+            raise ZslError(f"The descriptors' size must be a multiple of 8 from 40 to 1024, not {self.size}.")
+
+    @property
+    def widths(self) -> list[int]:
+        return [CELLS * self.words] * len(self.kinds)
+
+    def extract(self, images: Sequence[ImageSource]) -> np.ndarray:
+        """(n, kinds × 30 × words) in float32. The cache holds them in float16."""
+        device = resolve_device(self.device)
+        what, advice = f"Describing {len(images):,} images", "use fewer images, kinds or words"
+        require_memory(len(images) * sum(self.widths) * (2 + 4), torch.device("cpu"), what, advice)
+        encoders = cache(lambda: self._encoders(device))
+
+        def compute(batch: Sequence[ImageSource]) -> np.ndarray:
+            pixels = torch.from_numpy(prepared(batch, self._cropped)).to(device).float()
+            blocks = [codebook.pooled(describe(pixels)) for describe, codebook in encoders()]
+            return torch.cat(blocks, dim=1).half().cpu().numpy()
+
+        settings = {"kinds": list(self.kinds), "words": self.words, "size": self.size}
+        batch_size = self.batch_size or (1 if device.type == "cpu" else 32)
+        return FeatureCache("descriptors", settings).rows(images, compute, batch_size)
+
+    def stored_state(self) -> dict[str, Any]:
+        return asdict(self) | {"device": "auto"}
+
+    def _encoders(self, device: torch.device) -> list[tuple[MatchKernel, Codebook]]:
+        pictures = pictures_for(self.words)
+        return [
+            (MatchKernel.of(kind, device, torch.float32), Codebook.learn(kind, pictures, self.words, device))
+            for kind in self.kinds
+        ]
+
+    def _cropped(self, image: Image.Image) -> np.ndarray:
+        return np.asarray(ImageOps.fit(image, (self.size, self.size)))

@@ -1,0 +1,1 @@
+"""Text features, one kind a file."""
