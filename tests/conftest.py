@@ -1,16 +1,28 @@
 import os
+from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import torch
 
+from zsl.benchmark.standin_gpu import standin_gpu
 from zsl.benchmark.synthetic import SyntheticClasses
 
 
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
-        pytest.skip("needs a CUDA device")
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("gpu"):
+            item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture(autouse=True)
+def gpu_or_standin(request):
+    """Where there is no GPU, a test marked `gpu` runs on the stand-in."""
+    needed = request.node.get_closest_marker("gpu") and not torch.cuda.is_available()
+    with standin_gpu() if needed else nullcontext():
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,26 @@
+import pytest
+import torch
+
+from zsl.benchmark.standin_gpu import Counts, standin_gpu
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        (lambda x: x + torch.ones(3), "same device"),
+        (lambda x: torch.ones(3)[x.long()], "same device"),
+        (lambda x: x.numpy(), "to numpy"),
+        (lambda x: torch.rand(3, device=x.device, generator=torch.Generator()), "generator"),
+    ],
+)
+def test_refuses_what_cuda_refuses(fault, message):
+    with standin_gpu(), pytest.raises((RuntimeError, TypeError), match=message):
+        fault(torch.ones(3, device="cuda"))
+
+
+def test_counts_work_on_the_gpu_but_not_views_or_the_hosts_work():
+    with standin_gpu() as counts:
+        x = (torch.ones(2, 3) * 2).cuda()
+        product = x @ x.T
+        assert product.is_cuda and product[product > 0].cpu().tolist() == [12] * 4
+    assert counts == Counts(launches=3, waits=3, copies=2)
