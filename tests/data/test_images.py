@@ -72,3 +72,14 @@ def test_a_folder_lists_images_of_any_case_and_nothing_hidden(tmp_path):
         (tmp_path / name).touch()
     (tmp_path / "a" / "loop").symlink_to(tmp_path)
     assert images_under(tmp_path) == [tmp_path / "a/c.png", tmp_path / "b.JPG"]
+
+
+def test_an_open_image_gives_the_features_of_its_file(tmp_path):
+    from zsl.features import Pixels
+
+    exif = Image.Exif()
+    exif[0x0112] = 6  # lying on its side
+    pixels = np.random.default_rng(0).integers(0, 256, (12, 20, 4), dtype=np.uint8)
+    Image.fromarray(pixels).save(tmp_path / "a.png", exif=exif)
+    with Image.open(tmp_path / "a.png") as image:
+        assert np.array_equal(Pixels().extract([image]), Pixels().extract([tmp_path / "a.png"]))

@@ -24,7 +24,12 @@ IMAGE_SUFFIXES = frozenset(
 def open_image(path: str | os.PathLike[str]) -> Image.Image:
     """The image at `path` in 8-bit RGB: upright by its EXIF tag, and on white where it is transparent."""
     with _opened(path) as image:
-        return _as_rgb(ImageOps.exif_transpose(image))
+        return as_seen(image)
+
+
+def as_seen(image: Image.Image) -> Image.Image:
+    """A copy of an open image, as `open_image` would give its file."""
+    return _as_rgb(ImageOps.exif_transpose(image))
 
 
 def require_images(paths: Iterable[Path]) -> None:

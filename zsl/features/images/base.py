@@ -11,7 +11,7 @@ import torch
 from PIL import Image
 
 from zsl.data.dataset import ImageData
-from zsl.data.formats.images import open_image
+from zsl.data.formats.images import as_seen, open_image
 from zsl.errors import ZslError
 from zsl.storage import stored
 
@@ -51,7 +51,7 @@ def prepared(images: Sequence[ImageSource], prepare: Callable[[Image.Image], np.
     """`prepare` of each image in RGB, stacked. Pillow frees the interpreter lock, so threads help."""
 
     def one(image: ImageSource) -> np.ndarray:
-        return prepare(image.convert("RGB") if isinstance(image, Image.Image) else open_image(image))
+        return prepare(as_seen(image) if isinstance(image, Image.Image) else open_image(image))
 
     if len(images) == 0:
         raise ZslError("There are no images to extract features from. Give at least one.")

@@ -33,7 +33,8 @@ def check_batch_size(batch_size: int | None) -> None:
 def content_key(image: ImageSource) -> str:
     """A digest of a file's bytes or an image's pixels: a moved file is a hit, an edited one a miss."""
     if isinstance(image, Image.Image):
-        header = repr((image.mode, image.size, image.getpalette(), image.info.get("transparency")))
+        # "as seen" sets these apart from rows that were cached before such images were turned upright.
+        header = repr(("as seen", image.mode, image.size, image.getpalette(), image.info.get("transparency")))
         return hashlib.sha256(header.encode() + image.getexif().tobytes() + image.tobytes()).hexdigest()
     try:
         return hashlib.sha256(Path(image).read_bytes()).hexdigest()
