@@ -1,34 +1,64 @@
 """Finding a pretrained model's files, and telling that they are the same ones as before."""
 
 import hashlib
+import re
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from zsl.errors import ZslError
 
 MODEL_FILES = ("config.json", "model.safetensors")
+# A repository's main branch moves on, so the models that we choose are taken at these commits.
+REVISIONS = {
+    "facebook/dinov2-base": "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
+    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    "google/siglip-base-patch16-224": "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
+}
 
 
-def model_files(model: str, names: Sequence[str] = MODEL_FILES) -> list[Path]:
-    """The files of `model`: a local folder, or a name on the Hugging Face hub, which is asked only once."""
+def model_files(model: str, names: Sequence[str] = MODEL_FILES, revision: str | None = None) -> list[Path]:
+    """The files of `model`: a local folder, or a name on the Hugging Face hub, which is asked only once.
+
+    With no `revision`, a download takes the commit in `REVISIONS`, or else the newest.
+    """
     folder = Path(model).expanduser()
     if folder.is_dir():
         if absent := [name for name in names if not (folder / name).is_file()]:
             raise ZslError(f"The model folder {folder} has no {absent[0]}. Put the model's own copy there.")
         return [folder / name for name in names]
 
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import try_to_load_from_cache
 
+    wanted = revision or REVISIONS.get(model, "main")
     try:
-        cached = [try_to_load_from_cache(model, name) for name in names]
-        if all(isinstance(path, str) for path in cached):
-            return [Path(path) for path in cached]
-        return [Path(hf_hub_download(model, name)) for name in names]
+        for at in (wanted, revision or "main"):
+            cached = [try_to_load_from_cache(model, name, revision=at) for name in names]
+            if all(isinstance(path, str) for path in cached):
+                return [Path(path) for path in cached]
+        return _downloaded(model, names, wanted)
     except Exception as error:  # The hub's errors and its HTTP client's share no base.
         raise ZslError(
             f"The model {model!r} is no folder here, and could not be downloaded ({type(error).__name__}). "
             "Check the name and the connection, or give a folder that holds it."
         ) from error
+
+
+def _downloaded(model: str, names: Sequence[str], revision: str) -> list[Path]:
+    """The size is said first, and the hub's client draws the progress bars."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+
+    size = sum(get_hf_file_metadata(hf_hub_url(model, name, revision=revision)).size or 0 for name in names)
+    print(f"Downloading {model} ({size / 1e6:,.0f} MB), once.", file=sys.stderr)
+    return [Path(hf_hub_download(model, name, revision=revision)) for name in names]
+
+
+def revision_of(files: Sequence[Path]) -> str | None:
+    """The commit that `model_files` took these from, to store beside their checksum. A folder has none."""
+    snapshot = re.search(r"/snapshots/([0-9a-f]{40})/", files[0].as_posix())
+    return snapshot[1] if snapshot else None
 
 
 def checksum_of(files: Sequence[Path]) -> str:

@@ -93,13 +93,13 @@ def test_damaged_weights_are_named(tiny, tmp_path):
         SentenceEncoder(str(tmp_path / "cut")).embed(["a cube"])
 
 
-def test_a_download_is_announced_and_its_failure_offers_a_way_out(monkeypatch):
-    def offline(model, name):
+def test_a_failed_download_offers_a_way_out(monkeypatch):
+    def offline(address):
         raise ConnectionError
 
-    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda model, name: None)
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
-    with pytest.warns(ZslWarning, match="Downloading"), pytest.raises(ZslError, match="set encoder to None"):
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda model, name, revision: None)
+    monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", offline)
+    with pytest.raises(ZslError, match="set encoder to None"):
         zsl.ZeroShotClassifierCV().check({"a": "A cube."})
 
 

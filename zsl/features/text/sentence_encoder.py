@@ -60,13 +60,6 @@ class SentenceEncoder:
         return torch.from_numpy(np.stack([found[sentence] for sentence in sentences]))
 
     def _files(self) -> tuple[tuple[Path, ...], str]:
-        from huggingface_hub import try_to_load_from_cache
-
-        if self.model == DEFAULT_ENCODER and not isinstance(
-            try_to_load_from_cache(self.model, FILES[1]), str
-        ):
-            message = f"Downloading the sentence encoder {self.model} (90 MB), once."
-            warnings.warn(message, ZslWarning, stacklevel=3)
         try:
             files = tuple(model_files(self.model, FILES))
         except ZslError as error:
