@@ -69,6 +69,16 @@ def test_features_have_their_labels_inside_or_beside_them():
         load_own("d.csv", features="f.npy", labels=write("labels.csv", "label\nwren"))
 
 
+def test_class_folders_need_no_descriptions():
+    assert load_own(images="photos").descriptions == {"blue_jay": (), "Grünfink": ()}
+
+
+def test_a_published_spelling_is_joined_with_a_note():
+    data = load_own(write("d.csv", "class,description\n017.Blue-Jay,a\nGrünfink,b"), "photos")
+    assert data.descriptions == {"blue_jay": ("a",), "Grünfink": ("b",)}
+    assert "Names taken as one class: '017.Blue-Jay = blue_jay'." in data.notes
+
+
 def test_class_numbers_match_however_a_program_wrote_them():
     np.savez("f.npz", features=np.eye(2), labels=[7, 10])
     data = load_own(write("d.csv", "class,description\n007,a\n10.0,b"), features="f.npz")
@@ -85,7 +95,6 @@ def test_an_image_outside_the_class_folders_is_left_out_with_a_warning():
     ("rows", "message"),
     [
         ("blue jay,a\nGrunfink,b", "no description of 'Grünfink'.* Is 'Grünfink' the same as 'Grunfink'"),
-        ("017.Blue-Jay,a\nGrünfink,b", r"Is 'blue_jay' the same as '017\.Blue-Jay'"),
         ("blue jay,a\nGrünfink, ", "row 3: the description of 'Grünfink' is empty"),
     ],
 )

@@ -5,7 +5,8 @@ import re
 import unicodedata
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from zsl.errors import ZslWarning, listed
 
@@ -38,6 +39,43 @@ def one_spelling(names: Iterable[str], source: object) -> dict[str, str]:
         message = f"{source}: these names are taken as one class: {listed(merged)}. Rename any that are two."
         warnings.warn(message, ZslWarning, stacklevel=2)
     return {name: spellings[name_key(name)].most_common(1)[0][0] for name in counts}
+
+
+def match_names(names: Iterable[Any], known: Iterable[Any]) -> dict[Any, Any]:
+    """Each of `names` that is one of the classes `known`, to that class as `known` spells it.
+
+    Case, spacing and underscores never matter. A number in front (`001.Red_Disc`) and marks between words
+    (`red+disc`) are passed over where only one name and one class then agree.
+    """
+    names, by_key = list(names), {name_key(name): name for name in known}
+    matched = {name: by_key[name_key(name)] for name in names if name_key(name) in by_key}
+    taken = set(matched.values())
+    alike: dict[str, tuple[list[Any], list[Any]]] = defaultdict(lambda: ([], []))
+    for name in dict.fromkeys(name for name in names if name not in matched):
+        alike[_number_and_words(name)[1]][0].append(name)
+    for name in (name for name in by_key.values() if name not in taken):
+        alike[_number_and_words(name)[1]][1].append(name)
+    for given, classes in alike.values():
+        numbers = {_number_and_words(name)[0] for name in given + classes} - {""}
+        # "3 series" is not "5 series"
+        if len(set(map(name_key, given))) == len(classes) == 1 and len(numbers) < 2:
+            matched |= dict.fromkeys(given, classes[0])
+    return matched
+
+
+def joining_notes(matched: Mapping[Any, Any]) -> list[str]:
+    """A line for the user on the pairs of `match_names` that differ by more than case and spacing."""
+    pairs = [f"{name} = {known}" for name, known in matched.items() if name_key(name) != name_key(known)]
+    return [f"Names taken as one class: {listed(pairs)}."] if pairs else []
+
+
+def _number_and_words(name: object) -> tuple[str, str]:
+    """The number or WordNet id in front, and the rest without the marks between its words."""
+    front = re.match(r"(n\d{8}|\d+)[ .+-]+(?=[^\W\d])", key := name_key(name))
+    words = key[front.end() :] if front else key
+    # The marks of "B+" and of "737-300" tell classes apart.
+    words = re.sub(r"(?<=[^\W\d])[ ,'+–-]+(?=\w)|(?<=\d)[ ,'+–-]+(?=[^\W\d])", "", words)
+    return name_key(front[1]) if front else "", words
 
 
 def nearest_name(name: str, others: Iterable[str]) -> str | None:

@@ -11,14 +11,22 @@ from zsl.data.formats.description_files import DescriptionFile, read_description
 from zsl.data.formats.feature_files import read_features, read_label_array
 from zsl.data.formats.labelled_images import labels_in, read_labelled_images
 from zsl.data.formats.tables import read_table
-from zsl.data.names import CLASS_COLUMN, name_key, nearest_name, one_spelling, tidy
+from zsl.data.names import (
+    CLASS_COLUMN,
+    joining_notes,
+    match_names,
+    name_key,
+    nearest_name,
+    one_spelling,
+    tidy,
+)
 from zsl.errors import ZslError, listed
 
 Location = str | os.PathLike[str]
 
 
 def load_own(
-    descriptions: Location,
+    descriptions: Location | None = None,
     images: Location | None = None,
     features: Location | None = None,
     labels: Location | None = None,
@@ -26,6 +34,7 @@ def load_own(
     """`images` or `features`, with `descriptions`. A described class with no images is an unseen class.
 
     `labels`, an `.npy` file or a table, is for features that come without their own.
+    With no `descriptions`, or a list of names alone, each class has the description `()`.
     """
     data, faults = read_own(descriptions, images, features, labels)
     if faults:
@@ -34,7 +43,7 @@ def load_own(
 
 
 def read_own(
-    descriptions: Location,
+    descriptions: Location | None = None,
     images: Location | None = None,
     features: Location | None = None,
     labels: Location | None = None,
@@ -46,7 +55,7 @@ def read_own(
         raise ZslError(
             "data.labels goes with data.features. Give a table of paths and labels as data.images."
         )
-    described = read_descriptions(_path(descriptions))
+    described = DescriptionFile({}, {}) if descriptions is None else read_descriptions(_path(descriptions))
     source, files, rows = _path(features if images is None else images), None, None
     if images is None:
         rows, written = _labelled_rows(source, labels)
@@ -57,17 +66,18 @@ def read_own(
         written = [label_of[file] for file in files]
     spelling = one_spelling(written, source)
     classes = sorted(set(spelling.values()), key=name_key)
+    faults = [] if descriptions is None else list(description_faults(classes, described, _path(descriptions)))
     data = ImageData(
         name="own",
         classes=classes,
         labels=np.array([spelling[label] for label in written]),
-        descriptions=joined_descriptions(classes, described),
+        descriptions=joined_descriptions(classes, described) or dict.fromkeys(classes, ()),
         images=files,
         features=rows,
         attribute_names=described.attribute_names,
-        about={"edition": f"{source}, {len(written):,} images", "descriptions": str(descriptions)},
+        about={"edition": f"{source}, {len(written):,} images", "descriptions": str(descriptions or "names")},
+        notes=joining_notes(match_names(described.descriptions, classes)),
     )
-    faults = list(description_faults(classes, described, _path(descriptions)))
     if len(classes) < 2:
         faults.append(f"{source} has only the class {listed(classes)}. Training needs images of two or more.")
     return data, faults
@@ -75,9 +85,9 @@ def read_own(
 
 def joined_descriptions(classes: Sequence[str], described: DescriptionFile) -> dict[str, Description]:
     """The descriptions, sorted, and spelt as in `classes` where they are of one of those."""
-    spelling = {name_key(name): name for name in classes}
-    names = sorted(described.descriptions, key=name_key)
-    return {spelling.get(name_key(name), name): described.descriptions[name] for name in names}
+    spelling = match_names(described.descriptions, classes)
+    joined = {spelling.get(name, name): each for name, each in described.descriptions.items()}
+    return {name: joined[name] for name in sorted(joined, key=name_key)}
 
 
 def description_faults(classes: Sequence[str], described: DescriptionFile, path: Path) -> Iterator[str]:
