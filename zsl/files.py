@@ -39,6 +39,19 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+@contextmanager
+def locked(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Wait until no other process is rewriting `path`, and keep them waiting meanwhile.
+
+    The system holds the lock, on a hidden file beside `path`, so it ends with the process.
+    """
+    from filelock import FileLock
+
+    target = Path(path).resolve()
+    with FileLock(target.with_name(f".{target.name}.lock")):
+        yield
+
+
 def stamp_of(path: Path) -> tuple[int, int] | None:
     """It changes whenever the file is written or replaced."""
     return (path.stat().st_ino, path.stat().st_mtime_ns) if path.exists() else None

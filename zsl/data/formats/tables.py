@@ -1,5 +1,6 @@
 """Users' CSV and Excel tables: the one reader, and a writer whose output is safe to open in a spreadsheet."""
 
+import codecs
 import csv
 import io
 import math
@@ -9,7 +10,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -149,12 +150,15 @@ def read_text(path: Path) -> str:
 
 def write_csv(path: str | os.PathLike[str], header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write a whole file or none. Text that a spreadsheet would take for a formula gets a leading `'`."""
-    content = io.StringIO()
-    csv.writer(content).writerows([_inert(cell) for cell in row] for row in (header, *rows))
-    # Excel needs the byte-order mark to read accents, and other programs are better off without it.
-    encoding = "ascii" if content.getvalue().isascii() else "utf-8-sig"
     with atomic_write(path) as partial:
-        partial.write_bytes(content.getvalue().encode(encoding, "backslashreplace"))
+        with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            csv.writer(file).writerows([_inert(cell) for cell in row] for row in chain([header], rows))
+        # Excel needs the byte-order mark to read accents, and other programs are better off without it.
+        with partial.open("rb") as lines:
+            plain = all(line.isascii() for line in lines)
+        if not plain:
+            with atomic_write(partial) as marked, marked.open("wb") as copy, partial.open("rb") as lines:
+                copy.writelines(chain([codecs.BOM_UTF8], lines))
 
 
 def _inert(cell: object) -> object:

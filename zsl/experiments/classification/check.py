@@ -10,7 +10,7 @@ from zsl.data.checks.text_faults import text_of
 from zsl.data.dataset import ImageData
 from zsl.data.downloads import GOOGLE_NEWS, find
 from zsl.errors import ZslError, listed
-from zsl.experiments.classification.own import check_model
+from zsl.experiments.classification.fitting import check_model
 from zsl.experiments.classification.report import ds_kernel_of
 from zsl.features.text.word_vectors import load_word_vectors, word_vectors_path
 from zsl.features.text.words import count_words

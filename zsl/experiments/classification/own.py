@@ -1,29 +1,20 @@
 """Training on a user's own data: an estimate on held-out classes, then one model of them all."""
 
 import math
-import warnings
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from zsl.arrays import resolve_device
 from zsl.classification.base import ZeroShotEstimator
-from zsl.classification.centres import choose_centres, require_room
-from zsl.data.checks.inspection import class_findings, description_findings, image_files
-from zsl.data.dataset import Description, ImageData, Split
-from zsl.data.formats.images import require_images
-from zsl.data.names import name_key
+from zsl.data.dataset import ImageData, Split
 from zsl.data.splits import FOLDS, place_in_class, split_classes
-from zsl.distributed import rank
-from zsl.errors import ZslError, ZslWarning, listed
-from zsl.experiments.classification.experiment import check_methods, describe_features, evaluate, headline_of
+from zsl.errors import ZslError
+from zsl.experiments.classification.experiment import describe_features, evaluate, headline_of
+from zsl.experiments.classification.fitting import check_before_fitting, fit_and_save, summary_of
 from zsl.experiments.classification.fold import own_method, tuning_of
 from zsl.experiments.run import Run
 from zsl.features import ImageFeatures, features_of
-from zsl.storage import load
 
 # More would slow the estimate, and hardly change it.
 MOST_ESTIMATE_IMAGES = 10_000
@@ -39,47 +30,19 @@ def run_own(
 ) -> float:
     """Write `model.pt`. Returns the estimated MAU on new classes, or NaN if no class was held out."""
     splits = held_out_splits(data, folds, fold)
-    check_model(data, model)
-    require_images(image_files(data).values())
-    for finding in (*class_findings(data), *description_findings(data)):
-        warnings.warn(finding.message, ZslWarning, stacklevel=2)
-    _warn_of_lost_classes(run.output_dir / "model.pt", data)
+    path = run.output_dir / "model.pt"
+    check_before_fitting(data, model, path)
 
     extractor = image_features if data.features is None else None
     features = features_of(data, extractor)
     report = _estimate(run, data, features, model, splits, describe_features(extractor))
-    fitted = clone(model).set_params(image_features=extractor).fit(features, data.labels, data.descriptions)
+    fitted = fit_and_save(data, features, model, extractor, path)
     if tuning := tuning_of(fitted):
         report["final_tuning"] = tuning
         run.console.print(f"On all classes: {tuning['report']}", soft_wrap=True)
-    fitted.attribute_names_ = data.attribute_names
-    if new := new_descriptions(data):
-        fitted.add_classes(new)
-    fitted.calibration()  # its refits need every process
-    if rank() == 0:
-        fitted.save(run.output_dir / "model.pt")
-    added = f"new classes: {listed(new)}" if new else "no new class yet: add one with `zsl add-class`"
-    message = f"{run.output_dir / 'model.pt'} has {len(data.classes)} seen classes, and {added}."
-    run.console.print(message, soft_wrap=True)
+    run.console.print(summary_of(fitted, path), soft_wrap=True)
     run.finish(report, headline_of(report) if splits else {})
     return report["methods"][report["selected"]]["mau"] if splits else math.nan
-
-
-def new_descriptions(data: ImageData) -> dict[str, Description]:
-    seen = set(data.classes)
-    return {name: description for name, description in data.descriptions.items() if name not in seen}
-
-
-def check_model(data: ImageData, model: ZeroShotEstimator) -> None:
-    """Refuse settings, and descriptions of new classes, that would fail only after the long steps."""
-    whole = split_classes("all", data.labels, [])
-    check_methods(data, model, {}, [whole], None)
-    centres = choose_centres(
-        np.unique(data.labels, return_inverse=True)[1], model.get_params()["n_centres"], 0
-    )
-    width = 0 if data.features is None else data.features.shape[1]
-    require_room(len(centres), len(data.classes), width, resolve_device(model.device))
-    model.check_new({name: data.descriptions[name] for name in data.classes}, new_descriptions(data))
 
 
 def held_out_splits(data: ImageData, folds: int, fold: int | None) -> list[Split]:
@@ -100,20 +63,6 @@ def held_out_splits(data: ImageData, folds: int, fold: int | None) -> list[Split
         parts = rows[split.train], rows[split.test_seen], rows[split.test_unseen]
         splits.append(Split(split.name, split.unseen_classes, *parts))
     return splits
-
-
-def _warn_of_lost_classes(path: Path, data: ImageData) -> None:
-    """The descriptions that `zsl add-class` was given may be nowhere else."""
-    added: dict[str, Any] = {}
-    with suppress(ZslError):  # no earlier model, or one that cannot be opened here
-        added = getattr(load(path), "new_descriptions_", {})
-    described = set(map(name_key, data.descriptions))
-    if lost := [name for name in added if name_key(name) not in described]:
-        message = (
-            f"This run will replace {path}, whose added classes {listed(lost)} are not in the descriptions. "
-            "To keep them, describe them there, or choose another output_dir."
-        )
-        warnings.warn(message, ZslWarning, stacklevel=3)
 
 
 def _sample(labels: np.ndarray) -> np.ndarray:
