@@ -1,0 +1,66 @@
+"""Files of each released format must open whole in every later release. Never write them again."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.kernel_ridge import KernelRidge
+
+import zsl
+from tests.saved.uses import Cubic, answers_of_classifier, answers_of_hpm
+
+FORMAT_1 = Path(__file__).parent / "format1"
+VECTORS = "red 1 0 0 0\nblue 0 1 0 0\nball 0 0 1 0\ncube 0 0 0 1\nring 0 0 1 -1\n"
+RED_BALL = np.array([[1.0, 0, 1, 0, 0]])  # the columns are red, blue, ball, cube and ring
+# Fitted on the other colours and shapes, with "red ball" added. Each value is that class's probability among
+# all classes, and the score of the same description given afresh.
+VERSION_1 = {
+    "tfidf": (0.99948, 1.6163),
+    "clsi_mkl": (0.397436, 1.511204),
+    "ds": (0.99951, 0.933123),
+    "attributes": (0.999601, 1.293181),
+}
+
+
+@pytest.mark.parametrize("kind", VERSION_1)
+def test_a_classifier_of_format_1_predicts_as_it_did(kind, tmp_path, monkeypatch):
+    (tmp_path / "moved.txt").write_text(VECTORS)
+    monkeypatch.setenv("ZSL_WORD_VECTORS", str(tmp_path / "moved.txt"))
+    model = zsl.load(FORMAT_1 / f"classifier_{kind}.pt")
+    everything = model.classifier("all")
+    again = model.predict_classifiers({"again": RED_BALL[0] if kind == "attributes" else "A red ball."})
+    assert everything.classes_[-1] == "red ball"
+    found = everything.predict_proba(RED_BALL)[0, -1], again.decision_function(RED_BALL)[0, 0]
+    assert found == pytest.approx(VERSION_1[kind], rel=1e-3)
+    model.save(tmp_path / "again.pt")
+    assert repr(zsl.load(tmp_path / "again.pt")) == repr(model)
+
+
+def own_parts(name):
+    if name == "paper_own_kernels":
+        return {"image_kernel": Cubic(), "text_kernel": Cubic()}
+    return {"head": KernelRidge(1e-4, kernel="rbf")} if name == "hpm_own_head" else {}
+
+
+@pytest.mark.parametrize("saved_again", [False, True], ids=["as released", "saved again"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("paper", "paper_centres", "paper_vectors", "paper_own_kernels", "paper_pixels"),
+        *("tuned", "tuned_vectors", pytest.param("tuned_pretrained", marks=pytest.mark.slow)),
+        *("hpm_process", "hpm_radial", "hpm_scatter", "hpm_own_head"),
+    ],
+)
+def test_a_model_of_format_1_gives_the_answers_that_its_release_gave(name, saved_again, tmp_path):
+    model = zsl.load(FORMAT_1 / f"{name}.pt", own_parts(name))
+    if saved_again:
+        model.save(tmp_path / "again.pt")
+        model = zsl.load(tmp_path / "again.pt", own_parts(name))
+    answers = answers_of_hpm(model) if name.startswith("hpm") else answers_of_classifier(model)
+    # A backbone's precision follows the processor.
+    tolerance = 0.1 if name == "tuned_pretrained" else 1e-3
+    with np.load(FORMAT_1 / "answers.npz") as released:
+        for question, answer in answers.items():
+            np.testing.assert_allclose(
+                answer, released[f"{name}.{question}"], 1e-3, tolerance, err_msg=question
+            )

@@ -1,0 +1,62 @@
+"""The data that the frozen models were fitted on, and the questions that they must go on answering alike."""
+
+from itertools import product
+
+import numpy as np
+import torch
+from PIL import Image
+
+COLOURS = {"red": (220, 30, 30), "green": (30, 200, 30), "blue": (30, 30, 220), "yellow": (230, 220, 30)}
+SHAPES = "cube", "ball", "ring"
+WORDS = (*COLOURS, *SHAPES)
+KINDS = list(product(COLOURS, SHAPES))
+NAMES = [" ".join(kind) for kind in KINDS]
+NEW = NAMES[::5]
+SEEN = [name for name in NAMES if name not in NEW]
+TEXTS = {f"{colour} {shape}": f"This toy is a {shape}. It is {colour} in colour." for colour, shape in KINDS}
+VECTORS = {name: [float(word in name.split()) for word in WORDS] for name in NAMES}
+
+
+class Cubic(torch.nn.Module):
+    """A user's own kernel, with a weight."""
+
+    def __init__(self, offset=0.0):
+        super().__init__()
+        self.offset = torch.nn.Parameter(torch.tensor(offset))
+
+    def forward(self, x, y):
+        return (x @ y.T + self.offset) ** 3
+
+
+def features(names, seed):
+    noise = np.random.RandomState(seed).normal(size=(len(names), len(WORDS)))
+    return (np.array([VECTORS[name] for name in names]) + 0.3 * noise).astype(np.float32)
+
+
+def pictures(names, seed):
+    random, made = np.random.RandomState(seed), []
+    down, across = np.mgrid[-24:24, -24:24]
+    for colour, shape in map(str.split, names):
+        size = random.uniform(14, 20)
+        distance = np.maximum(abs(down), abs(across)) if shape == "cube" else np.hypot(down, across)
+        inside = (distance < size) & (distance >= size / 2 * (shape == "ring"))
+        made.append(Image.fromarray(np.where(inside[..., None], COLOURS[colour], 255).astype(np.uint8)))
+    return made
+
+
+def answers_of_classifier(model):
+    texts = isinstance(model.descriptions_[SEEN[0]], tuple)
+    extractor = model.image_features
+    x = features(NAMES, 1) if extractor is None else extractor.extract(pictures(NAMES, 1))
+    answers = {among: model.classifier(among).predict_proba(x) for among in ("all", "new", "seen")}
+    last = {NEW[-1]: (TEXTS if texts else VECTORS)[NEW[-1]]}
+    answers["afresh"] = model.predict_classifiers(last).decision_function(x)
+    answers["added"] = model.add_classes(last).classifier("all").predict_proba(x)
+    answers["explained"] = np.array([weight for _, weight in model.explain(NEW[0], x[:1]).seen_classes])
+    return answers
+
+
+def answers_of_hpm(hpm):
+    model = hpm.predict_model([2.5, 0.4])
+    x = np.linspace(0.5, 1.9, 4)[:, None].repeat(len(model.bounds_), 1)
+    return {"predicted": model.predict(x), "band": np.array(model.predict_band(x, 0.8))}
