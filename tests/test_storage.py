@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import zsl
-from zsl import SVMDT, ZeroShotClassifier, ZslError, storage
+from zsl import SVMDT, ZeroShotClassifier, ZslError
 from zsl.kernels import ExponentialKernel
 
 
@@ -39,7 +39,7 @@ def rewrite(path, change):
 
 
 def test_a_model_comes_back_whole(model, path, toy):
-    assert torch.load(path, weights_only=True)["format_version"] == 1
+    assert torch.load(path, weights_only=True)["format_version"] == 2
     loaded, new = zsl.load(path), {"other": "trait1 trait4"}
     assert repr(loaded) == repr(model) and vars(loaded).keys() == vars(model).keys()
     for use in (
@@ -109,7 +109,7 @@ def test_a_full_disk_leaves_the_earlier_file_whole(model, path, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     earlier = path.read_bytes()
-    monkeypatch.setattr(storage.torch, "save", fill_the_disk)
+    monkeypatch.setattr(torch, "save", fill_the_disk)
     with pytest.raises(ZslError, match="No space left"):
         model.save(path)
     assert path.read_bytes() == earlier and list(path.parent.iterdir()) == [path]

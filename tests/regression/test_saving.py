@@ -37,7 +37,7 @@ def assert_same(first, second, target, x):
 def test_a_saved_model_predicts_the_same(waves, tmp_path, settings, bounds):
     hpm = zsl.HyperProcessModel(**settings).fit(waves.models, waves.conditions, bounds)
     hpm.save(tmp_path / "model.pt")
-    assert torch.load(tmp_path / "model.pt", weights_only=True)["format_version"] == 1
+    assert torch.load(tmp_path / "model.pt", weights_only=True)["format_version"] == 2
     assert_same(hpm, zsl.load(tmp_path / "model.pt"), waves.target, np.tile(waves.x, hpm.n_inputs_))
 
 
@@ -60,7 +60,7 @@ def test_own_parts_are_handed_over(waves, tmp_path):
 @pytest.mark.parametrize("kind", ["auto", "mlp_inverse", "sobol"])
 def test_files_of_format_1_still_open(kind):
     """Each was fitted to c · x₀² on (0, c), for c from 1 to 5. They must never be written again."""
-    model = zsl.load(Path(__file__).parents[1] / "saved" / f"hpm_{kind}_v1.pt").predict_model({"c": 2.5})
+    model = zsl.load(Path(__file__).parents[1] / "saved/format1" / f"hpm_{kind}.pt").predict_model({"c": 2.5})
     x = np.full((1, len(model.bounds_)), 2.0)
     assert model.bounds_[0] == pytest.approx([0, 2.5], abs=0.2)
     assert [model.predict(x)[0], *np.ravel(model.predict_band(x))] == pytest.approx(SAVED[kind], rel=1e-5)

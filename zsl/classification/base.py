@@ -29,6 +29,10 @@ from zsl.kernels.base import gram_of
 
 Fitted = TypeVar("Fitted", bound="ZeroShotEstimator")
 
+ESTIMATOR_FIELDS = (
+    *("seen_classifier_", "descriptions_", "classes_", "n_features_in_", "centre_rows_", "centre_classes_"),
+    *("attribute_names_", "new_descriptions_", "new_classifier_", "_calibrations", "_added_with"),
+)
 REHEARSED_CLASSES = 30  # calibration holds out a fifth of the classes at a time, until it has met so many
 
 
@@ -149,8 +153,8 @@ class ZeroShotEstimator(BaseEstimator, ABC):
             self.calibration()
         storage.save(self, path)
 
-    def stored_state(self) -> dict[str, Any]:
-        return vars(self) | {"_gram": None, "_refitted": [], "device": "auto"}
+    def after_loading(self) -> None:
+        self._gram, self._refitted, self.device = None, [], "auto"
 
     def _keep(
         self, seen: KernelClassifier, descriptions: dict[Any, Parsed], rows: np.ndarray, codes: np.ndarray

@@ -20,7 +20,7 @@ SCALE_PRIOR = (
 )
 
 
-@stored("calibrated_classifier")
+@stored("calibrated_classifier", "classes_", "coefficients", "centres", "image_kernel")
 @dataclass(frozen=True, eq=False, repr=False)
 class CalibratedClassifier(KernelClassifier):
     """A `KernelClassifier` whose scores are log-probabilities, up to a constant for each image."""
@@ -53,7 +53,7 @@ class Rehearsal(NamedTuple):
     targets: Tensor  # columns of the two side by side
 
 
-@stored("calibration")
+@stored("calibration", "seen_scale", "new_scale", "offset")
 @dataclass(frozen=True)
 class Calibration:
     """Logits: `seen_scale` × score for a seen class, `new_scale` × score + `offset` for a new one."""

@@ -12,7 +12,7 @@ from zsl.kernels import Kernel
 from zsl.storage import stored
 
 
-@stored("kernel_classifier")
+@stored("kernel_classifier", "classes_", "coefficients", "centres", "image_kernel")
 @dataclass(frozen=True, eq=False)
 class KernelClassifier:
     """f(x) = Σᵢ βᵢ k(x, cᵢ) + b for each class, on features that it scales to unit length."""

@@ -15,7 +15,7 @@ from zsl.storage import stored
 Bag: TypeAlias = tuple[np.ndarray, np.ndarray]  # term numbers, and their weights
 
 
-@stored("bag_kernel")
+@stored("bag_kernel", "idf", "terms_", "weights_", "seen_")
 @dataclass
 class BagKernel:
     """The cosine about the seen classes' mean, over the terms that they have: (m bags) -> (m, n).

@@ -9,7 +9,7 @@ from zsl.kernels.base import Kernel
 from zsl.storage import stored
 
 
-@stored("kernel_term")
+@stored("kernel_term", "kernel", "start", "stop", "weight", "variance")
 @dataclass(frozen=True)
 class Term:
     """`kernel` on the columns from `start` to `stop`, which it scales to unit length."""
@@ -24,7 +24,7 @@ class Term:
         return normalize(x[:, self.start : self.stop])
 
 
-@stored("combined_kernel")
+@stored("combined_kernel", "terms")
 @dataclass(frozen=True)
 class CombinedKernel:
     """k(x, y) = Σ weight · kernel(x's block, y's block) / 2·variance: (n, d), (m, d) -> (n, m).

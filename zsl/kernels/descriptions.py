@@ -25,7 +25,7 @@ class DescriptionKernel(Protocol):
         """(m, n) similarities to the seen ones. A row of zeros says that nothing in it is known."""
 
 
-@stored("vector_view")
+@stored("vector_view", "text_kernel", "seen_", "seen_lengths_", "seen_means_")
 @dataclass
 class VectorView:
     """A kernel on descriptions that are vectors, as the cosine about the seen classes' mean.
@@ -69,7 +69,7 @@ class VectorView:
         return lengths.isfinite().double(), products / lengths[:, None] / self.seen_lengths_
 
 
-@stored("text_view")
+@stored("text_view", "text_features", "text_kernel", "vectors_")
 @dataclass
 class TextView:
     """A kernel on text features, normalised as in `VectorView`."""

@@ -16,7 +16,7 @@ from zsl.kernels.linear import LinearKernel
 from zsl.storage import stored
 
 
-@stored("ds_kernel")
+@stored("ds_kernel", "vectors", "file_", "checksum_", "sums_")
 @dataclass
 class DSKernel:
     """Eq. 10: g(D, D′) = FᵀV V′ᵀF′, with F a text's word counts and V those words' unit vectors.

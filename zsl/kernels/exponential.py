@@ -7,7 +7,7 @@ from zsl.kernels.base import RadialKernel, squared_distances
 from zsl.storage import stored
 
 
-@stored("exponential_kernel")
+@stored("exponential_kernel", "bandwidth")
 class ExponentialKernel(RadialKernel):
     """k(x, y) = exp(−‖x − y‖ / σ), with σ the bandwidth: (n, d), (m, d) -> (n, m)."""
 

@@ -6,7 +6,7 @@ from zsl.kernels.base import RadialKernel, squared_distances
 from zsl.storage import stored
 
 
-@stored("gaussian_kernel")
+@stored("gaussian_kernel", "bandwidth")
 class GaussianKernel(RadialKernel):
     """k(x, y) = exp(−‖x − y‖² / 2σ²), with σ the bandwidth: (n, d), (m, d) -> (n, m)."""
 

@@ -17,7 +17,7 @@ POOLED = 0.25
 OPTIMISM = 10.0
 
 
-@stored("error_band")
+@stored("error_band", "gauge", "squares", "spacing", "quantiles")
 class Band:
     """The half-width at conditions x is q · √(v(x) · Σ wᵢ(x) rᵢ² / vᵢ), at each landmark.
 

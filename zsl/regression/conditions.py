@@ -29,7 +29,7 @@ def numbers(values: Any, what: str) -> np.ndarray:
         raise ZslError(f"{what} must be numbers, in rows of one length ({error}).") from error
 
 
-@stored("task_conditions")
+@stored("task_conditions", "names", "table", "varying")
 class Conditions:
     """One row a task. A column that never changes says nothing, so `values` leaves it out."""
 

@@ -30,7 +30,13 @@ PROBES = 250
 MOST_SEPARATE_OUTPUTS = 8
 
 
-@stored("hyper_process_model")
+@stored(
+    "hyper_process_model",
+    *("head", "n_components", "n_landmarks", "log_inputs", "condition_scale", "output_scale"),
+    *("direction", "joint", "final_model", "random_state", "conditions_"),
+    *("landmarks_", "hyper_models_", "axes_", "n_inputs_", "n_outputs_", "shared_bounds_"),
+    *("slack_", "loo_rmse_", "choices_"),
+)
 class HyperProcessModel(BaseEstimator):
     """Source models → shapes at common landmarks → PCA parameters ↔ conditions → a new shape → a model.
 
@@ -199,6 +205,9 @@ class HyperProcessModel(BaseEstimator):
         """Write one file for `zsl.load`. It does not need the source models."""
         self._require_fitted()
         save(self, path)
+
+    def after_loading(self) -> None:
+        self.device = "auto"
 
     def _groups(self, outputs: int, channels: int) -> list[list[int]]:
         """The channels of each shape model: the outputs come first, and any others are the bounds."""

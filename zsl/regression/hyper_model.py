@@ -32,7 +32,7 @@ class Search:
     output_scales: list[Names]  # each names a scale for every channel
 
 
-@stored("hyper_model")
+@stored("hyper_model", "condition_scale", "output_scale", "shape_model", "head", "band", "dropped")
 class HyperModel:
     """Learns the shapes (tasks, landmarks, channels) of tasks with conditions (tasks, k)."""
 

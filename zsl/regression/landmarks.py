@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import cached_property
 from numbers import Integral
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -36,7 +35,7 @@ def place_landmarks(count: int | str, inputs: int, seed: int, device: torch.devi
     return Scatter(sobol_points(int(count), inputs, seed, device))
 
 
-@stored("input_axes")
+@stored("input_axes", "logged")
 class Axes:
     """Between inputs (..., d) as given, and the axes along which the landmarks are even."""
 
@@ -55,7 +54,7 @@ class Axes:
         return torch.where(self.logged, places.exp(), places)
 
 
-@stored("grid_landmarks")
+@stored("grid_landmarks", "side", "points")
 class Grid:
     """Even points, read by the cubic through the four nearest on each axis, and by a line beyond the ends."""
 
@@ -96,7 +95,7 @@ class Grid:
         return nodes, weights
 
 
-@stored("sobol_landmarks")
+@stored("sobol_landmarks", "points", "process", "nugget")
 class Scatter:
     """Sobol points, read by a sparse Gaussian process whose length for each input suits the sources."""
 
@@ -124,9 +123,6 @@ class Scatter:
     def read(self, coefficients: Tensor, points: Tensor) -> Tensor:
         parts = [self._to_centres(rows) @ coefficients[:-1] for rows in points.split(ROWS_AT_ONCE)]
         return torch.cat(parts) + coefficients[-1]
-
-    def stored_state(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "_solver"}
 
     def _to_centres(self, points: Tensor) -> Tensor:
         return self.process.kernel(points, self.points[:MOST_CENTRES])

@@ -23,7 +23,7 @@ def is_constant(values: Tensor) -> bool:
     return bool(values.max() - values.min() <= 1e-13 * values.abs().max())
 
 
-@stored("scale")
+@stored("scale", "names", "unit", "shift", "floor", "middle", "radius")
 class Scale:
     """Puts each last-axis column on its named scale, then maps the sources' range to [−1, 1].
 

@@ -20,7 +20,7 @@ def sample_landmarks(shapes: Tensor) -> Tensor:
     return shapes[:, sample(shapes.shape[1], max(MOST_VALUES // shapes.shape[2], 16), shapes.device)]
 
 
-@stored("shape_model")
+@stored("shape_model", "mean", "spread", "modes", "shares", "unit")
 class ShapeModel:
     """PCA of shapes (tasks, landmarks, channels): shape = mean + Σ bₖ · modeₖ.
 

@@ -204,7 +204,7 @@ def test_a_saved_model_predicts_alike_and_takes_new_classes(toys, quick, tmp_pat
 
 
 def test_a_file_of_format_1_still_opens(toys):
-    model = zsl.load(Path(__file__).parents[2] / "saved" / "classifier_cv_v1.pt")
+    model = zsl.load(Path(__file__).parents[2] / "saved/format1/classifier_cv.pt")
     assert accuracy(model, toys.new, toys.test_unseen) > 0.8
     assert model.classifier("all").predict_proba(toys.test_seen[0]).shape == (400, 25)
 

@@ -45,7 +45,7 @@ def spread_within_classes(gram: Tensor, labels: Tensor) -> float:
     return max(within, 0.01 * float(halves.mean()), 1e-9)
 
 
-@stored("prototypes")
+@stored("prototypes", "directions", "products")
 @dataclass(frozen=True)
 class Prototypes:
     """Row c of `directions` minimises ‖w‖²/2λ₁ + wᵀSw/2 − wᵀμ_c in the kernel's space.

@@ -29,7 +29,7 @@ PULL = 0.15  # towards the starting weights, in nats a class: the more classes, 
 FIRST_TEMPERATURE = 15.0
 
 
-@stored("choice")
+@stored("choice", "bandwidth", "lambda1", "lambda2", "nugget", "hubness", "zeta", "mix")
 @dataclass(frozen=True)
 class Choice:
     """One value of everything that is tuned. `mix` has a weight for each view, and sums to 1."""

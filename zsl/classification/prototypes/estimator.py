@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from zsl.arrays import resolve_device
-from zsl.classification.base import ZeroShotEstimator
+from zsl.classification.base import ESTIMATOR_FIELDS, ZeroShotEstimator
 from zsl.classification.centres import choose_centres, require_room
 from zsl.classification.feature_rows import FeatureRows
 from zsl.classification.held_out import Sample, class_groups, content_order
@@ -47,7 +47,15 @@ BASIS, BASIS_A_CLASS = 1_500, 3  # the predicted classifiers are expanded on so 
 TUNING_IMAGES = 5_000
 
 
-@stored("zero_shot_classifier_cv")
+@stored(
+    "zero_shot_classifier_cv",
+    *("bandwidth", "lambda1", "lambda2", "nugget", "hubness", "zeta"),
+    *("mix", "learn_mix", "through_qp", "encoder", "text_kernels", "repeats"),
+    *("image_kernel", "svm_c", "n_centres", "image_features", "random_state", "views_"),
+    *("held_out_classes_", "best_params_", "best_score_", "cv_results_", "_choice", "prototypes_"),
+    *("basis_", "text_grams_", "_layer"),
+    *ESTIMATOR_FIELDS,
+)
 class ZeroShotClassifierCV(ZeroShotEstimator):
     """Predicts a class's place among the seen ones from its description, with settings that it tunes itself.
 

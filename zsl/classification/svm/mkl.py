@@ -20,7 +20,7 @@ BANDWIDTH_FACTORS = (1, 0.5, 2, 4)
 RIDGE = 0.1
 
 
-@stored("mkl")
+@stored("mkl", "kernels", "widths", "svm_c", "steps", "max_images", "random_state")
 @dataclass(frozen=True)
 class MKL:
     """An image kernel that learns itself: `fit` returns the `CombinedKernel` of every kernel on every block.

@@ -14,7 +14,7 @@ from zsl.storage import stored
 DEFAULT_C_TIMES_N = 8
 
 
-@stored("svm_dt")
+@stored("svm_dt", "C", "zeta", "l", "anchored")
 class SVMDT(nn.Module):
     """Eq. 9: min βᵀKβ − ζ β_DTᵀKβ + diag(K)ᵀβ subject to Σβ = −1, −C ≤ β ≤ 0 and β_DTᵀKβ ≥ l.
 
@@ -89,13 +89,16 @@ class SVMDT(nn.Module):
         return self
 
     def extra_repr(self) -> str:
-        return ", ".join(f"{name}={value}" for name, value in self.stored_state().items())
+        return ", ".join(f"{name}={value}" for name, value in self.for_saving().get_params().items())
 
-    def stored_state(self) -> dict[str, Any]:
-        return self.get_params() | {"zeta": self.zeta.item() if isinstance(self.zeta, Tensor) else self.zeta}
+    def for_saving(self) -> "SVMDT":
+        """With a learned ζ as a plain number."""
+        if not isinstance(self.zeta, Tensor):
+            return self
+        return SVMDT(**self.get_params() | {"zeta": self.zeta.item()})
 
-    def restore(self, state: dict[str, Any]) -> None:
-        SVMDT.__init__(self, **state)
+    def after_loading(self) -> None:
+        SVMDT.__init__(self, **self.get_params())
 
     def _cap(self, n_images: int) -> float:
         # Σβ = −1 already keeps each β above −1, and a far larger cap would only spoil the scaling.

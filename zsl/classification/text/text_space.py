@@ -30,7 +30,7 @@ def description_kernel(
     )
 
 
-@stored("text_space")
+@stored("text_space", "kind", "text_kernel", "means", "gram")
 class TextSpace:
     """G = H(G₀ + nugget·I)H and g(e) = H(g₀(e) − G₀1/n), where H takes off the mean.
 

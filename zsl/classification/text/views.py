@@ -62,7 +62,7 @@ def choose_views(
     return {name: (views[name][0], weight) for name, weight in mix.items() if weight > 0}
 
 
-@stored("views")
+@stored("views", "kernels", "reader", "kind_", "telling_", "vocabulary_")
 class Views:
     """Reading is slow and done once. Fitting the kernels is quick, and repeated for each set of classes."""
 

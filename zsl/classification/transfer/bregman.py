@@ -13,7 +13,7 @@ from zsl.errors import ConvergenceWarning, check_number
 from zsl.storage import stored
 
 
-@stored("bregman")
+@stored("bregman", "max_iter", "tol", "block")
 @dataclass(frozen=True)
 class Bregman:
     """Minimise Eq. 4 by Bregman projections onto its constraints, one for each pair of a class and an image.

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from zsl import storage
 from zsl.arrays import resolve_device
-from zsl.classification.base import ZeroShotEstimator
+from zsl.classification.base import ESTIMATOR_FIELDS, ZeroShotEstimator
 from zsl.classification.centres import KernelBlocks, choose_centres, hinge_scale, require_room
 from zsl.classification.feature_rows import FeatureRows
 from zsl.classification.kernel_classifier import KernelClassifier, standardised
@@ -32,7 +32,13 @@ from zsl.kernels.descriptions import DescriptionKernel
 from zsl.memo import Memo
 
 
-@storage.stored("zero_shot_classifier")
+@storage.stored(
+    "zero_shot_classifier",
+    *("image_kernel", "text_features", "text_kernel", "lambda1", "lambda2", "nugget"),
+    *("svm_c", "adjust", "standardise", "solver", "n_centres", "image_features"),
+    *("random_state", "transfer_", "text_space_"),
+    *ESTIMATOR_FIELDS,
+)
 class ZeroShotClassifier(ZeroShotEstimator):
     """Learns how a class's description maps to its kernel classifier (Elhoseiny et al., Tell and Predict).
 
@@ -156,8 +162,9 @@ class ZeroShotClassifier(ZeroShotEstimator):
     def with_adjustment(self, layer: SVMDT | None) -> "ZeroShotClassifier":
         return copy(self).set_params(adjust=layer)
 
-    def stored_state(self) -> dict[str, Any]:
-        return super().stored_state() | {"cache_dir": None}
+    def after_loading(self) -> None:
+        super().after_loading()
+        self.cache_dir = None
 
     def _text_space(self, seen: Mapping[Any, Parsed]) -> TextSpace:
         kernel = description_kernel(self.text_features, self.text_kernel, next(iter(seen.values())))

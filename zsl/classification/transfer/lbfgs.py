@@ -11,7 +11,7 @@ from zsl.errors import ConvergenceWarning, check_number
 from zsl.storage import stored
 
 
-@stored("lbfgs")
+@stored("lbfgs", "max_iter", "tol", "precondition")
 @dataclass(frozen=True)
 class LBFGS:
     """Minimise Eq. 4 by L-BFGS, until a step lowers the loss by less than the share `tol`.

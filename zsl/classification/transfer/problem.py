@@ -34,7 +34,7 @@ class TransferProblem:
         return [(rows, self.image_gram[rows])] if self.image_blocks is None else self.image_blocks
 
 
-@stored("transfer")
+@stored("transfer", "matrix", "history")
 @dataclass(frozen=True)
 class Transfer:
     matrix: Tensor  # T, (n, M + 1)

@@ -86,9 +86,7 @@ def run_fold(
 
     methods = {}
     for name, adjust in adjustments(fitted).items():
-        key = memo.given(
-            split, settings | {"adjust": None}, extras.generalised, adjust and adjust.stored_state()
-        )
+        key = memo.given(split, settings | {"adjust": None}, extras.generalised, repr(adjust))
         methods[name] = key.recall("scores", partial(ours, adjust))
     if extras.transductive:
         new = fitted.calibration().classifier(None, fitted.predict_classifiers(unseen, strict=False))

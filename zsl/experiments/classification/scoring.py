@@ -28,7 +28,7 @@ class Classifier(Protocol):
     def decision_function(self, features: Any, /) -> np.ndarray: ...
 
 
-@stored("method_scores")
+@stored("method_scores", "metrics", "targets", "predictions", "false_positive_rates")
 @dataclass(frozen=True)
 class MethodScores:
     """One method on one split. The tensors have a row for each image of an unseen class."""

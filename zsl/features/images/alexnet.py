@@ -8,13 +8,13 @@ import torch
 from torch import nn
 
 from zsl.errors import ZslError
-from zsl.features.images.backbone import Backbone
+from zsl.features.images.backbone import BACKBONE_FIELDS, Backbone
 from zsl.storage import stored
 
 TORCHVISION = "torchvision/alexnet"
 
 
-@stored("alexnet_fc6")
+@stored("alexnet_fc6", *BACKBONE_FIELDS)
 @dataclass(frozen=True)
 class AlexNetFC6(Backbone):
     """The 4,096 rectified outputs of AlexNet's sixth layer.

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
@@ -18,6 +18,8 @@ from zsl.errors import ZslError
 from zsl.features.images.base import ImageSource, prepared
 from zsl.features.images.cache import FeatureCache, check_batch_size
 from zsl.features.weights import checksum_of, model_files
+
+BACKBONE_FIELDS = "model", "checksum", "batch_size"
 
 
 class Preprocessing(NamedTuple):
@@ -82,13 +84,11 @@ class Backbone(ABC):
         batch_size = self.batch_size or (2 if device.type == "cpu" else 128)
         return FeatureCache(self.family, settings).rows(images, compute, batch_size)
 
-    def stored_state(self) -> dict[str, Any]:
+    def for_saving(self) -> "Backbone":
+        """A copy that accepts only the files that are there now, from any working folder."""
         local = Path(self.model).expanduser()
-        return asdict(self) | {
-            "model": str(local.resolve()) if local.exists() else self.model,
-            "checksum": self.checksum or checksum_of(self._files()),
-            "device": "auto",
-        }
+        model = str(local.resolve()) if local.exists() else self.model
+        return replace(self, model=model, checksum=self.checksum or checksum_of(self._files()))
 
     def _checked(self, files: list[Path]) -> str:
         found = checksum_of(files)

@@ -24,7 +24,7 @@ class ImageFeatures(Protocol):
     def extract(self, images: Sequence[ImageSource], /) -> np.ndarray: ...
 
 
-@stored("precomputed_features")
+@stored("precomputed_features", "file")
 @dataclass(frozen=True)
 class Precomputed:
     """Features made earlier. The data set's loader reads them from `<data set>/features/<file>.npz`."""

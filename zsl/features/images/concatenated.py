@@ -12,7 +12,7 @@ from zsl.features.images.base import ImageFeatures, ImageSource, Precomputed
 from zsl.storage import stored
 
 
-@stored("concatenated_features")
+@stored("concatenated_features", "parts")
 @dataclass(frozen=True)
 class Concatenated:
     """The features of each of `parts`, scaled to unit length so that none drowns the others."""

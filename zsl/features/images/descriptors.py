@@ -1,9 +1,8 @@
 """Kernel descriptors as image features."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import numpy as np
 import torch
@@ -18,7 +17,7 @@ from zsl.features.images.match_kernels import KINDS, STRIDE, MatchKernel
 from zsl.storage import stored
 
 
-@stored("kernel_descriptors")
+@stored("kernel_descriptors", "kinds", "words", "size", "batch_size")
 @dataclass(frozen=True)
 class KernelDescriptors:
     """Votes of 16×16 patches, every 8 pixels, for a codebook's words, pooled over 1×1 to 4×4 cells.
@@ -61,9 +60,6 @@ class KernelDescriptors:
         settings = {"kinds": list(self.kinds), "words": self.words, "size": self.size}
         batch_size = self.batch_size or (1 if device.type == "cpu" else 32)
         return FeatureCache("descriptors", settings).rows(images, compute, batch_size)
-
-    def stored_state(self) -> dict[str, Any]:
-        return asdict(self) | {"device": "auto"}
 
     def _encoders(self, device: torch.device) -> list[tuple[MatchKernel, Codebook]]:
         pictures = pictures_for(self.words)

@@ -6,11 +6,11 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from zsl.features.images.backbone import Backbone
+from zsl.features.images.backbone import BACKBONE_FIELDS, Backbone
 from zsl.storage import stored
 
 
-@stored("dinov2")
+@stored("dinov2", *BACKBONE_FIELDS)
 @dataclass(frozen=True)
 class DINOv2(Backbone):
     """The class token of a DINOv2 model, after the last layer norm: 384 numbers for the small one."""

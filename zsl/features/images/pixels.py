@@ -11,7 +11,7 @@ from zsl.features.images.base import ImageSource, prepared
 from zsl.storage import stored
 
 
-@stored("pixels")
+@stored("pixels", "size", "colour")
 @dataclass(frozen=True)
 class Pixels:
     """The image scaled to `size` × `size`, in [0, 1]: grey, or red, green and blue with `colour`."""

@@ -12,12 +12,12 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from zsl.errors import ZslError
-from zsl.features.images.backbone import Backbone, Preprocessing
+from zsl.features.images.backbone import BACKBONE_FIELDS, Backbone, Preprocessing
 from zsl.features.images.base import ImageSource
 from zsl.storage import stored
 
 
-@stored("resnet")
+@stored("resnet", *BACKBONE_FIELDS)
 @dataclass(frozen=True)
 class ResNet(Backbone):
     """The input of a timm classifier's last layer: 2,048 numbers for ResNet-50."""
@@ -50,7 +50,7 @@ class ResNet(Backbone):
         return network.forward_head(network.forward_features(pixels), pre_logits=True)
 
 
-@stored("logits")
+@stored("logits", *BACKBONE_FIELDS)
 @dataclass(frozen=True)
 class Logits(ResNet):
     """A pretrained classifier's scores for its own classes, in place of the paper's classemes.

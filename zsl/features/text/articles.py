@@ -54,7 +54,7 @@ class Sentences(NamedTuple):
     embeddings: Tensor | None
 
 
-@stored("article_reader")
+@stored("article_reader", "encoder", "mean_", "deviation_")
 @dataclass
 class ArticleReader:
     """Turns each description into these views, all but the last of them weighted bags of terms.
@@ -71,7 +71,7 @@ class ArticleReader:
     """
 
     encoder: SentenceEncoder | None
-    device: str = "cpu"
+    device: str = "auto"
     mean_: float = 0.0  # of the seen sentences' likeness to the probes
     deviation_: float = 1.0
 
@@ -95,9 +95,6 @@ class ArticleReader:
         """
         weights = (1 + np.tanh(1.5 * ((visual - self.mean_) / self.deviation_ - 1))) / 2 + 1e-6
         return weights / (1 + (weights.cumsum() - weights) / 2)
-
-    def stored_state(self) -> dict[str, Any]:
-        return vars(self) | {"device": "auto"}
 
     def _sentences(self, descriptions: Sequence[Texts]) -> dict[str, Sentences]:
         split = {text: sentences_of(text) for texts in descriptions for text in texts}

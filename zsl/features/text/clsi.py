@@ -14,7 +14,7 @@ from zsl.features.text.tfidf import Tfidf
 from zsl.storage import stored
 
 
-@stored("clsi")
+@stored("clsi", "features", "n_clusters", "keep", "random_state", "projection_", fitted_features="features_")
 @dataclass
 class CLSI:
     """Least-squares coordinates in a basis of the leading singular vectors of each cluster of seen texts.

@@ -29,7 +29,7 @@ BATCH = 32
 CACHE_VERSION = 1
 
 
-@stored("sentence_encoder")
+@stored("sentence_encoder", "model", "checksum")
 @dataclass(frozen=True)
 class SentenceEncoder:
     """The mean of a transformer's token vectors, at unit length.

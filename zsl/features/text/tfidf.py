@@ -17,7 +17,7 @@ from zsl.features.text.words import count_words, stem_of
 from zsl.storage import stored
 
 
-@stored("tfidf")
+@stored("tfidf", "stem", "drop_stop_words", "min_word_length", "idf_", "vocabulary_")
 @dataclass
 class Tfidf:
     """(1 + ln count) × inverse document frequency, over the words of the seen descriptions.

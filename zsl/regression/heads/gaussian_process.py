@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from zsl.errors import ZslError
-from zsl.regression.heads.kernel import JITTER, KernelHead, distances
+from zsl.regression.heads.kernel import JITTER, KERNEL_HEAD_FIELDS, KernelHead, distances
 from zsl.storage import stored
 
 STEPS = 30
@@ -22,7 +22,7 @@ BLUR = 1e-7
 SHORTEST = (3.0, 1.5, 0.8, 0.4)
 
 
-@stored("gaussian_process_head")
+@stored("gaussian_process_head", "covariance", "lengths_", *KERNEL_HEAD_FIELDS, trend_basis="basis_")
 class GaussianProcess(KernelHead):
     """A constant mean and a `matern` (5/2) or `gaussian` covariance, with a length for each condition.
 

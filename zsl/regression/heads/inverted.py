@@ -14,7 +14,7 @@ DIFFERENCE = 1e-4
 FRACTIONS = (0.0, 1.0, 0.5, 0.25, 0.1, 0.03)
 
 
-@stored("inverted_head")
+@stored("inverted_head", "inner", "conditions_", "parameters_", "fitted_")
 class Inverted(Head):
     """Fits h: b → c with `inner`, and predicts argmin_b ‖h(b) − c‖².
 

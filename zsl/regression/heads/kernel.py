@@ -14,6 +14,10 @@ from zsl.regression.heads.base import Head
 # Added to a Gram matrix's diagonal, per row and per unit of its largest entry: just above rounding.
 JITTER = 2e-13
 MOST_MONOMIALS = 20_000
+KERNEL_HEAD_FIELDS = (
+    *("centres_", "terms_", "nugget_", "trend_solver_"),
+    *("factor_", "well_posed_", "weights_", "coefficients_"),
+)
 
 
 def distances(x: Tensor, y: Tensor) -> Tensor:

@@ -18,7 +18,7 @@ def forward(layers: Sequence[Tensor], x: Tensor) -> Tensor:
     return x
 
 
-@stored("mlp_head")
+@stored("mlp_head", "hidden", "steps", "learning_rate", "random_state", "layers_")
 class MLP(Head):
     """A tanh network with these `hidden` widths, trained by Lightning on all tasks at once, with Adam."""
 

@@ -38,7 +38,7 @@ def predict_with(regressor: Any, x: Tensor) -> Tensor:
     return values.reshape(len(x), -1).to(x.device)
 
 
-@stored("own_head")
+@stored("own_head", "head", "random_state", "rows_", "answers_")
 class OwnHead(Head):
     """Wraps anything with `fit(x, y)` and `predict(x)` on NumPy arrays.
 
@@ -65,14 +65,11 @@ class OwnHead(Head):
     def predict(self, x: Tensor) -> Tensor:
         return predict_with(self.fitted_, x)
 
-    def stored_state(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "fitted_"}
-
-    def restore(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
+    def after_loading(self) -> None:
+        saved_answers = self.answers_
         if not is_regressor(self.head):
             raise ZslError(f"the head handed over must be an object with fit and predict, not {self.head!r}.")
-        if not torch.allclose(self.fit(*self.rows_).answers_, state["answers_"], atol=1e-4):
+        if not torch.allclose(self.fit(*self.rows_).answers_, saved_answers, atol=1e-4):
             message = (
                 f"The head handed over ({self}) does not predict as the saved one did: check its settings."
             )

@@ -5,11 +5,11 @@ from numbers import Integral
 from torch import Tensor
 
 from zsl.errors import ZslError
-from zsl.regression.heads.kernel import KernelHead
+from zsl.regression.heads.kernel import KERNEL_HEAD_FIELDS, KernelHead
 from zsl.storage import stored
 
 
-@stored("polynomial_head")
+@stored("polynomial_head", "degree", *KERNEL_HEAD_FIELDS, trend_basis="basis_")
 class Polynomial(KernelHead):
     """Least squares on every product of up to `degree` conditions. Degree 1 is the linear head."""
 

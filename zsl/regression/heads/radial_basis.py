@@ -4,13 +4,13 @@ import torch
 from torch import Tensor
 
 from zsl.errors import ZslError, check_number, listed
-from zsl.regression.heads.kernel import KernelHead, distances
+from zsl.regression.heads.kernel import KERNEL_HEAD_FIELDS, KernelHead, distances
 from zsl.storage import stored
 
 _POWERS = {"linear": 1, "thin_plate": 2, "cubic": 3, "quintic": 5}
 
 
-@stored("radial_basis_head")
+@stored("radial_basis_head", "basis", "smoothing", *KERNEL_HEAD_FIELDS, trend_basis="basis_")
 class RadialBasis(KernelHead):
     """φ(r) = −r (`linear`), r² log r (`thin_plate`), r³ (`cubic`) or −r⁵ (`quintic`), plus a polynomial.
 
