@@ -1,10 +1,13 @@
-"""Add a class to a saved model from its description alone: no images, and no training.
+"""Add a class to a saved model from its name, its description or a few images, with no training.
 
 examples:
-  zsl add-class run/model.pt "blue jay" --text "A blue, crested songbird with ..."
-  zsl add-class run/model.pt "blue jay" --file blue_jay.txt --replace
-  zsl add-class run/model.pt --descriptions new_species.csv --output wider.pt
+  zsl add-class model.pt "blue jay"
+  zsl add-class model.pt "blue jay" --text "A blue, crested songbird with ..."
+  zsl add-class model.pt "blue jay" --images jay1.jpg more_jays/
+  zsl add-class model.pt "blue jay" --file blue_jay.txt --replace
+  zsl add-class model.pt --descriptions new_species.csv --output wider.pt
 
+A name alone is enough for a vision-language model. Images may be of a class that the model has already.
 A model that was trained on attributes takes them from a table, through --descriptions.
 """
 
@@ -12,74 +15,97 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from zsl.data.names import name_key, nearest_name, tidy
+from zsl.cli import options
+from zsl.cli.columns import say
+from zsl.data.names import joining_notes, match_names, nearest_name, tidy
 from zsl.errors import ZslError, listed
-from zsl.files import stamp_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, help="a model.pt, which is rewritten unless --output is given")
-    parser.add_argument(
-        "name", nargs="?", help="the new class; with --descriptions, the one to take from there"
-    )
+    path = options.typed_path
+    options.add_model(parser, rewritten=True)
+    parser.add_argument("name", nargs="?", help="the class; with --descriptions, the one to take from there")
     parser.add_argument("--text", action="append", default=[], help="its description; may be repeated")
-    parser.add_argument("--file", action="append", default=[], type=Path, help="a text file; may be repeated")
+    parser.add_argument("--file", action="append", default=[], type=path, help="a text file; may be repeated")
+    parser.add_argument(
+        "--images",
+        action="extend",
+        nargs="+",
+        default=[],
+        type=path,
+        metavar="FILE|DIR",
+        help="examples of the class: images, folders or features",
+    )
     parser.add_argument(
         "--descriptions",
-        type=Path,
+        type=path,
         metavar="FILE|DIR",
-        help="add every class there that the model was not trained on; any format that `zsl train` reads",
+        help="add every class there that the model was not trained on; any format that `zsl fit` reads",
     )
-    parser.add_argument("--replace", action="store_true", help="replace a class that was added before")
-    parser.add_argument("--output", type=Path, metavar="FILE", help="write the new model here")
-    parser.add_argument("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
+    options.add_class_column(parser)
+    parser.add_argument("--replace", action="store_true", help="replace an added class's description")
+    options.add_skip_unreadable(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.output and args.output.suffix.lower() not in (".pt", ".pth") and args.output.is_file():
-        raise ZslError(f"{args.output} would be overwritten. Give --output the name of a .pt file.")
+    if args.descriptions and (args.text or args.file):
+        raise ZslError("Describe the class either with --text or --file, or with --descriptions.")
+    if not tidy(args.name or "") and (args.images or not args.descriptions):
+        raise ZslError('Name the class: zsl add-class MODEL "blue jay", before any --images.')
     given, attribute_names = _given(args)
 
-    from zsl.cli.columns import printable
-    from zsl.cli.saved import load_classifier, model_file
+    from zsl.cli.inputs import Inputs
+    from zsl.cli.saved import class_counts, rewritten
 
-    path = model_file(args.model)
-    opened = stamp_of(path)
-    model = load_classifier(path, args.device)
-    if attribute_names and model.attribute_names_:
-        given = _in_models_order(given, attribute_names, model.attribute_names_, args.descriptions)
+    examples, added = Inputs.find(args.images), []
+    with rewritten(args) as model:
+        if attribute_names and model.attribute_names_:
+            given = _in_models_order(given, attribute_names, model.attribute_names_, args.descriptions)
+        if any(map(len, given.values())) or not args.images:
+            added.append(_add_classes(model, given, args))
+        if args.images:
+            added.append(_add_examples(model, examples, args))
+    output = options.model_file(args.output or args.model)
+    say(f"Added {' and '.join(added)} to {output}. {class_counts(model)}")
+
+
+def _add_classes(model: Any, given: dict[str, Any], args: argparse.Namespace) -> str:
     new = _new_classes(given, model, args)
+    if not getattr(model, "reads_names", False) and not all(map(len, new.values())):
+        raise ZslError(
+            "Describe the class with --text, --file or --descriptions, or show it with --images. "
+            "A name alone is enough only for a vision-language model."
+        )
     model.add_classes(new)
-    if args.output is None and stamp_of(path) != opened:
-        raise ZslError(f"Another command changed {path} meanwhile, so nothing was added. Run this one again.")
-    output = model_file(args.output or path)
-    model.save(output)
-    counts = f"Seen classes: {len(model.classes_)}. New: {len(model.new_descriptions_)}."
-    print(printable(f"Added {listed(new)} to {output}. {counts}"))
+    return listed(new)
+
+
+def _add_examples(model: Any, examples: Any, args: argparse.Namespace) -> str:
+    from zsl.cli.saved import class_names
+
+    [name] = options.spelt_as([tidy(args.name)], class_names(model))
+    features = examples.features(model, args.skip_unreadable)
+    model.add_examples(features, [name] * len(features))
+    return f"{len(features):,} example{'s' * (len(features) > 1)} of {listed([name])}"
 
 
 def _given(args: argparse.Namespace) -> tuple[dict[str, Any], list[str]]:
-    """The descriptions, and the names of their attributes if they have any."""
+    """The descriptions, and the names of their attributes if they have any. A name alone has `()`."""
     from zsl.data.formats.description_files import read_descriptions, read_text_description, tidy_texts
 
-    if bool(args.descriptions) == bool(args.text or args.file):
-        raise ZslError("Describe the class either with --text or --file, or with --descriptions.")
     if not args.descriptions:
-        if not tidy(args.name or ""):
-            raise ZslError('Name the class: zsl add-class MODEL "blue jay" --text "A blue ...".')
-        texts = args.text + [read_text_description(file.expanduser()) for file in args.file]
+        texts = args.text + [read_text_description(file) for file in args.file]
+        if texts and not tidy_texts(texts):
+            raise ZslError(f"The description of {tidy(args.name)!r} is empty. Write one.")
         return {tidy(args.name): tidy_texts(texts)}, []
-    described = read_descriptions(args.descriptions.expanduser())
-    wanted = {
-        name: description
-        for name, description in described.descriptions.items()
-        if args.name is None or name_key(name) == name_key(args.name)
-    }
-    if not wanted:
-        near = nearest_name(args.name, described.descriptions)
-        raise ZslError(
-            f"{args.descriptions} does not describe {args.name!r}." + f" Is it {near!r}?" * bool(near)
-        )
+    described = read_descriptions(args.descriptions)
+    wanted = described.descriptions
+    if args.name is not None:
+        if not (matched := match_names([args.name], wanted)):
+            near = nearest_name(args.name, wanted)
+            hint = f" Is it {near!r}?" if near else ""
+            raise ZslError(f"{args.descriptions} does not describe {args.name!r}.{hint}")
+        wanted = {name: wanted[name] for name in matched.values()}
     return wanted, described.attribute_names
 
 
@@ -94,17 +120,25 @@ def _in_models_order(
 
 
 def _new_classes(given: dict[str, Any], model: Any, args: argparse.Namespace) -> dict[Any, Any]:
-    """Spelt as the model spells them, so that another letter case makes no second class."""
-    seen = {name_key(name): name for name in model.classes_.tolist()}
-    added = {name_key(name): name for name in model.new_descriptions_}
-    new = {added.get(name_key(name), name): given[name] for name in given if name_key(name) not in seen}
+    """Spelt as the model spells them, so that another spelling makes no second class."""
+    from zsl.cli.saved import class_names
+
+    matched = match_names(given, class_names(model))
+    say(*joining_notes(matched))
+    seen = set(class_names(model)) - set(model.new_descriptions_)
+    new = {matched.get(name, name): given[name] for name in given if matched.get(name) not in seen}
     if not new:
         raise ZslError(f"The model was trained on images of {listed(given)}. Give a new class a new name.")
-    if args.name is None and not args.replace:  # a file that has grown since it was last read
+    if args.replace:
+        return new
+    if args.name is None:  # a file that has grown since it was last read
         new = {name: each for name, each in new.items() if not _has(model, name, each)}
         if not new:
             raise ZslError(f"The model already has every class of {args.descriptions}.")
-    if not args.replace and (again := [name for name in new if name in model.new_descriptions_]):
+    if again := [name for name in new if name in model.new_descriptions_ and len(new[name]) == 0]:
+        raise ZslError(f"The model already has {listed(again)}.")
+    # A first description of a class that had none loses nothing.
+    if again := [name for name in new if len(model.new_descriptions_.get(name, ()))]:
         raise ZslError(f"The model already has {listed(again)}. Add --replace to use the new description.")
     return new
 
@@ -113,5 +147,7 @@ def _has(model: Any, name: Any, description: Any) -> bool:
     from zsl.classification.text.descriptions import parse_descriptions
 
     kept = model.new_descriptions_.get(name)
+    if len(description) == 0:
+        return kept is not None
     kept = kept.cpu() if hasattr(kept, "cpu") else kept
     return kept is not None and list(kept) == list(parse_descriptions({name: description})[name])

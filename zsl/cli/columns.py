@@ -3,21 +3,38 @@
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
 
+Rows = Sequence[Sequence[str]]
 
-def print_columns(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    lines = [[printable(cell) for cell in line] for line in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+
+def print_columns(header: Sequence[str], rows: Rows) -> None:
+    print_blocks(header, [rows])
+
+
+def print_blocks(header: Sequence[str], blocks: Iterable[Rows]) -> None:
+    """One table, of which each block is printed as it comes. A column widens when a block needs it to."""
+    widths = [0] * len(header)
     try:
-        for line in lines:
-            padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
-            print("  ".join(padded).rstrip())
-        sys.stdout.flush()
+        for at, rows in enumerate(blocks):
+            lines = [[printable(cell) for cell in line] for line in (rows if at else (header, *rows))]
+            widths = [max([width, *(cell_len(line[i]) for line in lines)]) for i, width in enumerate(widths)]
+            for line in lines:
+                padded = (
+                    cell + " " * (size - cell_len(cell)) for cell, size in zip(line, widths, strict=True)
+                )
+                print("  ".join(padded).rstrip())
+            sys.stdout.flush()
     except BrokenPipeError:  # `| head` has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def say(*lines: object) -> None:
+    """Print lines that may hold users' names."""
+    for line in lines:
+        print(*map(printable, str(line).split("\n")), sep="\n", flush=True)
 
 
 def printable(text: str) -> str:

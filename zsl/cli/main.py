@@ -15,12 +15,14 @@ from zsl.errors import ZslError, ZslWarning
 # Each is a module beside this one. All but `train` have `add_arguments(parser)` and `run(args)`,
 # and import torch only inside `run`, so that help is quick.
 COMMANDS = {
-    "train": "run an experiment, or train on your own data",
-    "tables": "regenerate the tables and the figure of the results page",
     "check": "find faults in your images and descriptions, before training",
-    "add-class": "add a class to a saved model, from its description alone",
+    "fit": "fit a model on your own data",
+    "add-class": "add a class to a saved model, from its name, a description or a few images",
     "predict": "classify images with a saved model",
+    "evaluate": "score a saved model on labelled images",
     "explain": "show what weighs most for a class of a saved model",
+    "train": "run an experiment, or train on your own data with any setting",
+    "tables": "regenerate the tables and the figure of the results page",
     "ablation": "measure what each part of the self-tuning classifier is worth",
     "benchmark": "time each stage beside its peers",
 }
@@ -31,7 +33,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(
         prog="zsl",
         description="Classifiers and regressors for unseen classes and tasks, from their descriptions alone.",
-        epilog="commands:\n" + "\n".join(f"  {name:<10} {summary}" for name, summary in COMMANDS.items()),
+        epilog="commands:\n" + "\n".join(f"  {name:<13} {summary}" for name, summary in COMMANDS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"zsl {__version__}")

@@ -1,53 +1,46 @@
 """Classify images with a saved model.
 
 examples:
-  zsl predict run/model.pt bird.jpg
-  zsl predict run/model.pt new_photos/ --top 3 --output predictions.csv
-  zsl predict run/model.pt features.npz --among new --output predictions.json
+  zsl predict model.pt bird.jpg
+  zsl predict model.pt new_photos/ --top 3 --output predictions.csv
+  zsl predict model.pt new_photos/ --among "jay,crow" --skip-unreadable --output review.html
+  zsl predict model.pt features.npz --among new --output predictions.json
 
-Each image gets one row for each of its best classes: image, rank, class and probability.
+Each image gets one row for each of its best classes: image, rank, class, probability and known.
+`known` is no for an image that looks like none of the classes.
 """
 
 import argparse
-import json
+from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from zsl.cli import options
+from zsl.cli.columns import say
+from zsl.cli.results import predictions
+from zsl.cli.results.predictions import Batches, Prediction
 from zsl.errors import ZslError
-from zsl.files import atomic_write, can_write
-
-FORMAT_VERSION = 1
-_HEADER = ("image", "rank", "class", "probability")
-_BLOCK = 4096
-
-
-class _Ranking(NamedTuple):
-    image: str
-    best: list[tuple[Any, float]]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, help="a model.pt")
+    options.add_model(parser)
     parser.add_argument(
-        "inputs", nargs="+", type=Path, metavar="input", help="an image, a folder, or features (.npz, .npy)"
+        "inputs", nargs="+", type=options.typed_path, metavar="input", help="an image, a folder, or features"
     )
-    parser.add_argument(
-        "--among",
-        choices=("all", "new", "seen"),
-        default="all",
-        help="choose among all classes (the default), the ones added by description, or the ones trained on",
-    )
+    options.add_among(parser)
     parser.add_argument("--top", type=int, default=1, metavar="K", help="classes for each image (default 1)")
     parser.add_argument(
-        "--output", type=Path, metavar="FILE", help="write a .csv or .json file, and print no table"
+        "--output",
+        type=options.typed_path,
+        metavar="FILE",
+        help="write a .csv, .json or .html file, and print no table",
     )
+    options.add_skip_unreadable(parser)
     parser.add_argument(
         "--transductive",
         action="store_true",
         help="with --among new: first learn from the images, which must show all new classes about equally",
     )
-    parser.add_argument("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -55,119 +48,63 @@ def run(args: argparse.Namespace) -> None:
         raise ZslError(f"--top must be 1 or more, not {args.top}.")
     if args.transductive and args.among != "new":
         raise ZslError("--transductive assumes that the images are all of new classes. Add --among new.")
-    output = args.output and args.output.expanduser()
-    if output and (output.suffix.lower() not in (".csv", ".json") or output.is_dir()):
-        raise ZslError(f"--output must name a .csv or .json file, not {output}.")
-    if output and not can_write(output):
-        raise ZslError(f"{output.parent} is not a folder that can be written. Choose another --output.")
+    options.check_output(args.output, (".csv", ".json", ".html"))
 
-    from zsl.cli.saved import load_classifier, model_file
+    from zsl.cli.saved import as_classifier, open_model
 
-    model = load_classifier(model_file(args.model), args.device)
-    images, feature_files = find_inputs(args.inputs)
-    classifier = model.classifier(args.among)
-    parts = named_features(model, images, feature_files, args.device)
+    model = open_model(args)
+    _classify(as_classifier(model, args), args)
+
+
+def _classify(model: Any, args: argparse.Namespace) -> None:
+    from zsl.cli.inputs import Inputs
+    from zsl.cli.saved import class_names
+
+    inputs = Inputs.find(args.inputs)
+    among = options.among_of(args.among, class_names(model))
+    chosen, adapted = model.classifier(among), None
+    blocks: Any = inputs.blocks(model, args.skip_unreadable)
     if args.transductive:
-        if len(parts) > 1:
-            raise ZslError("--transductive learns from one set: give either images or one features file.")
-        classifier = classifier.adapted_to(parts[0][1])
-    rankings = [each for names, features in parts for each in _rank(classifier, names, features, args.top)]
-    try:
-        _report(rankings, args)
-    except OSError as error:
-        raise ZslError(f"Could not write {output or 'the table'} ({error.strerror}).") from error
-
-
-def find_inputs(paths: list[Path]) -> tuple[list[Path], list[Path]]:
-    from zsl.data.formats.feature_files import FEATURE_SUFFIXES
-    from zsl.data.formats.images import images_under, require_images
-
-    images: list[Path] = []
-    feature_files: list[Path] = []
-    for path in map(Path.expanduser, paths):
-        if path.is_dir():
-            if not (found := images_under(path)):
-                raise ZslError(f"The folder {path} holds no images. Give images, or name a features file.")
-            images += found
-        elif not path.exists():
-            raise ZslError(f"There is no file or folder at {path}: check the path.")
-        else:
-            (feature_files if path.suffix.lower() in FEATURE_SUFFIXES else images).append(path)
-    require_images(images)
-    return list(dict.fromkeys(images)), feature_files
-
-
-def named_features(
-    model: Any,
-    images: list[Path],
-    files: list[Path],
-    device: str,
-) -> list[tuple[list[str], Any]]:
-    """The rows' names and features, for the images and then for each file."""
-    from dataclasses import replace
-
-    from zsl.data.formats.feature_files import read_features
-    from zsl.features.images.backbone import Backbone
-
-    parts = []
-    for file in files:
-        content = read_features(file)
-        count, width = content.features.shape
-        if width != model.n_features_in_:
-            raise ZslError(
-                f"{file} has {width} columns, and the model was trained on {model.n_features_in_}. "
-                "Extract them as for training."
-            )
-        parts.append((content.files or [f"{file}[{row}]" for row in range(count)], content.features))
-    if not images:
-        return parts
-    if (extractor := model.image_features) is None:
-        raise ZslError(
-            "This model was trained on features, so it cannot read images. Give it an .npz or .npy."
-        )
-    if isinstance(extractor, Backbone):
-        extractor = replace(extractor, device=device)
-    return [(list(map(str, images)), extractor.extract(images)), *parts]
-
-
-def _rank(classifier: Any, names: list[str], features: Any, top: int) -> Iterator[_Ranking]:
-    classes = classifier.classes_.tolist()
-    for start in range(0, len(names), _BLOCK):
-        probabilities = classifier.predict_proba(features[start : start + _BLOCK])
-        best = (-probabilities).argsort(axis=1, kind="stable")[:, :top]
-        for name, row, columns in zip(names[start : start + _BLOCK], probabilities, best, strict=True):
-            yield _Ranking(name, [(classes[at], round(float(row[at]), 6)) for at in columns])
-
-
-def _report(rankings: list[_Ranking], args: argparse.Namespace) -> None:
-    from zsl.cli.columns import print_columns, printable
-    from zsl.data.formats.tables import write_csv
-
-    output = args.output and args.output.expanduser()
-    header = (*_HEADER[:-1], "transductive probability") if args.transductive else _HEADER
-    rows = (
-        (image, rank, str(name), probability)
-        for image, best in rankings
-        for rank, (name, probability) in enumerate(best, start=1)
-    )
-    if output is None:
-        print_columns(header, [(image, str(rank), name, f"{p:.3f}") for image, rank, name, p in rows])
+        blocks = list(blocks)
+        adapted = _adapted(chosen, inputs, blocks)
+    batches = (predictions.predictions_of(chosen, block, args.top, args.keep, adapted) for block in blocks)
+    if args.output is None:
+        predictions.print_table(batches, args.transductive)
         return
-    if output.suffix.lower() == ".csv":
-        write_csv(output, header, rows)
-    else:
-        predictions = [
-            {"image": image, "classes": [{"class": name, "probability": p} for name, p in best]}
-            for image, best in rankings
-        ]
-        content = {
-            "format_version": FORMAT_VERSION,
-            "among": args.among,
-            "transductive": args.transductive,
-            "predictions": predictions,
-        }
-        with atomic_write(output) as partial:
-            partial.write_text(
-                json.dumps(content, indent=2, ensure_ascii=False) + "\n", "utf-8", "backslashreplace"
+    known: Counter[bool | None] = Counter()
+    _write(_counted(batches, known), among, args)
+    strangers = f" None of these classes: {known[False]:,}." if known[False] else ""
+    say(f"Wrote {args.output}. Images: {known.total():,}.{strangers}")
+
+
+def _adapted(chosen: Any, inputs: Any, blocks: list[Any]) -> Any:
+    import numpy as np
+
+    if bool(inputs.images) + len(inputs.given) > 1:
+        raise ZslError("--transductive learns from one set: give either images or one features file.")
+    if not hasattr(chosen, "adapted_to"):
+        raise ZslError("This kind of model cannot learn from unlabelled images. Leave out --transductive.")
+    if inputs.given:  # which may be mapped, and too large to copy
+        return chosen.adapted_to(inputs.given[0].features)
+    return chosen.adapted_to(np.concatenate([block.features for block in blocks]))
+
+
+def _counted(batches: Batches, known: Counter[bool | None]) -> Iterator[list[Prediction]]:
+    for batch in batches:
+        known.update(each.known for each in batch)
+        yield batch
+
+
+def _write(batches: Batches, among: Any, args: argparse.Namespace) -> None:
+    match args.output.suffix.lower():
+        case ".csv":
+            predictions.write_table(args.output, batches, args.transductive)
+        case ".json":
+            predictions.write_json(args.output, batches, {"among": among, "transductive": args.transductive})
+        case ".html":
+            from zsl.cli.results.page import Review
+
+            about = (
+                f"Chosen among: {args.among}." + " The probabilities are transductive." * args.transductive
             )
-    print(printable(f"Wrote {output}. Images: {len(rankings):,}."))
+            Review.of(batches, ()).write(args.output, f"Predictions of {args.model}", about)

@@ -1,23 +1,57 @@
-"""Opening the model that a command is given."""
+"""Opening the model that a command is given, and rewriting it."""
 
-from pathlib import Path
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 from zsl.classification.base import ZeroShotEstimator
+from zsl.cli.networks import place_networks
+from zsl.cli.options import check_model_output, model_file
 from zsl.errors import ZslError
+from zsl.files import locked
 from zsl.storage import load
 
 
-def model_file(path: Path) -> Path:
-    """A run's folder stands for the model in it."""
-    path = path.expanduser()
-    return path / "model.pt" if path.is_dir() else path
+def open_model(args: argparse.Namespace) -> Any:
+    """A saved model of any kind, as the flags of `options.add_model` say."""
+    model = load(model_file(args.model), device=args.device)
+    if isinstance(model, ZeroShotEstimator):
+        place_networks(model, args.backbone, args.device)
+    return model
 
 
-def load_classifier(path: Path, device: str) -> ZeroShotEstimator:
-    model = load(path, device=device)
+def open_classifier(args: argparse.Namespace) -> ZeroShotEstimator:
+    return as_classifier(open_model(args), args)
+
+
+def as_classifier(model: Any, args: argparse.Namespace) -> ZeroShotEstimator:
     if not isinstance(model, ZeroShotEstimator):
         raise ZslError(
-            f"{path} holds a {type(model).__name__}. This command takes a classifier's model.pt. "
-            "Open any other in Python, with zsl.load."
+            f"{model_file(args.model)} holds a {type(model).__name__}. This command takes a classifier's "
+            "model.pt. Open any other in Python, with zsl.load."
         )
     return model
+
+
+@contextmanager
+def rewritten(args: argparse.Namespace) -> Iterator[ZeroShotEstimator]:
+    """The classifier, which is saved if the block succeeds. Other commands on that file wait their turn."""
+    if not model_file(args.model).is_file():
+        raise ZslError(f"There is no model file at {model_file(args.model)}.")
+    output = model_file(args.output or args.model)
+    if args.output:
+        check_model_output(output)
+    with locked(output):
+        model = open_classifier(args)
+        yield model
+        model.save(output)
+
+
+def class_names(model: ZeroShotEstimator) -> list[Any]:
+    """The seen classes, then the new ones."""
+    return [*model.classes_.tolist(), *model.new_descriptions_]
+
+
+def class_counts(model: ZeroShotEstimator) -> str:
+    return f"Seen classes: {len(model.classes_)}. New: {len(model.new_descriptions_)}."

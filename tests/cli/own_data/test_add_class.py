@@ -1,4 +1,7 @@
+import argparse
+import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +9,7 @@ import pytest
 
 import zsl
 from zsl.classification import ZeroShotClassifier
+from zsl.cli import add_class
 
 pytestmark = pytest.mark.usefixtures("folder")
 TEXT = "A flag of upperyellow above lowerlime."
@@ -21,7 +25,7 @@ def test_a_class_is_added_with_no_images_and_no_training(command, monkeypatch):
     monkeypatch.setattr(ZeroShotClassifier, "fit", None)
     assert "Added 'yellow lime'" in command(*ADD, "yellow lime", "--text", TEXT).out
     table = command("predict", "run/model.pt", "new/yellow lime 0.png", "--among", "new").out
-    assert table.splitlines()[1].split("  ")[-2].strip() == "yellow lime"
+    assert re.split("  +", table.splitlines()[1])[2] == "yellow lime"
 
 
 def test_texts_and_files_add_up_and_output_leaves_the_model(command):
@@ -87,13 +91,9 @@ def test_a_full_disk_leaves_the_model(command, refusal, full_disk):
     assert {path: path.read_bytes() for path in Path("run").glob("*.pt")} == before
 
 
-def test_a_class_that_another_command_added_meanwhile_is_not_lost(command, refusal, monkeypatch):
-    add = ZeroShotClassifier.add_classes
-
-    def overtaken(model, descriptions):
-        add(zsl.load("run/model.pt"), {"first": TEXT}).save("run/model.pt")
-        return add(model, descriptions)
-
-    monkeypatch.setattr(ZeroShotClassifier, "add_classes", overtaken)
-    assert "Another command changed" in refusal(command, *ADD, "second", "--text", TEXT)
-    assert "first" in new_classes()
+def test_eight_commands_at_once_keep_all_eight():
+    add_class.add_arguments(parser := argparse.ArgumentParser())
+    commands = [parser.parse_args(["run", f"flag {at}", "--text", TEXT]) for at in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(add_class.run, commands))
+    assert {f"flag {at}" for at in range(8)} < set(new_classes())

@@ -1,0 +1,115 @@
+"""Score a saved model on labelled images that it was not trained on.
+
+examples:
+  zsl evaluate model.pt labelled/
+  zsl evaluate model.pt labels.csv --output scores.json
+  zsl evaluate model.pt labelled/ --output mistakes.html
+
+It prints each class's figures, the most confused pairs, and the accuracy: the mean over classes. U is that of
+the new classes, S that of the seen ones, and H their harmonic mean.
+"""
+
+import argparse
+import json
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from zsl.cli import options
+from zsl.cli.columns import print_columns, say
+from zsl.cli.results.predictions import Prediction, predictions_of, text_file
+from zsl.cli.results.scores import Scores, tables_of
+from zsl.data.names import joining_notes, match_names, nearest_name
+from zsl.errors import ZslError, ZslWarning, listed
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_model(parser)
+    parser.add_argument(
+        "data",
+        type=options.typed_path,
+        help="a folder of class folders, a table of paths and labels, or labelled features",
+    )
+    options.add_labels(parser)
+    options.add_among(parser)
+    parser.add_argument(
+        "--output", type=options.typed_path, metavar="FILE", help="also write a .json or .html file"
+    )
+    options.add_skip_unreadable(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    options.check_output(args.output, (".json", ".html"))
+
+    from zsl.cli.labelled import sources_of
+    from zsl.cli.saved import class_names, open_classifier
+    from zsl.data.sets.own import read_own
+
+    model = open_classifier(args)
+    among = options.among_of(args.among, class_names(model))
+    chosen = model.classifier(among)
+    data = read_own(**sources_of(args.data, args))[0]
+    say(*data.notes)
+    scores = Scores(chosen.classes_.tolist(), model.new_descriptions_)
+    spelling = _joined(data.classes, class_names(model), scores.classes, args)
+    _warn_of_training_images(model, data.images or ())
+    batches = _scored(model, chosen, data, spelling, scores, args)
+
+    if args.output and args.output.suffix.lower() == ".html":
+        from zsl.cli.results.page import Review
+
+        review = Review.of(batches, scores.classes)
+        *details, figures = tables_of(scores.report())
+        title = f"{args.model} on {args.data}"
+        review.write(args.output, title, f"Chosen among: {args.among}.", [figures, *reversed(details)])
+    else:
+        for _ in batches:
+            pass
+    report = scores.report() | {"among": among}
+    if args.output and args.output.suffix.lower() == ".json":
+        with text_file(args.output) as file:
+            print(json.dumps(report, indent=2, ensure_ascii=False), file=file)
+    for at, table in enumerate(tables_of(report)):
+        say("\n" * bool(at) + f"{table.title}:")
+        print_columns(table.header, table.rows)
+    if args.output:
+        say(f"Wrote {args.output}.")
+
+
+def _joined(labels: list[str], classes: list[Any], chosen: Any, args: argparse.Namespace) -> dict[str, Any]:
+    """Each label, as the model spells it if it has that class."""
+    matched, choices = match_names(labels, classes), set(chosen)
+    say(*joining_notes(matched))
+    if others := [label for label in labels if matched.get(label) not in choices]:
+        spare = [str(name) for name in choices - set(matched.values())]
+        near = {label: nearest_name(label, spare) for label in others[:5]}
+        hints = "".join(f" Is {label!r} the same as {name!r}?" for label, name in near.items() if name)
+        if len(others) == len(labels):
+            raise ZslError(f"No label of {args.data} is a class to choose from: {listed(others)}.{hints}")
+        message = (
+            f"These are no classes to choose from, and count as strangers only: {listed(others)}.{hints}"
+        )
+        warnings.warn(message, ZslWarning, stacklevel=2)
+    return {label: matched.get(label, label) for label in labels}
+
+
+def _warn_of_training_images(model: Any, images: Any) -> None:
+    trained = set(getattr(model, "image_names_", {}).values())
+    if count := sum(str(image.absolute()) in trained for image in images):
+        message = f"The model was trained on {count:,} of these images, so its figures are too high."
+        warnings.warn(message, ZslWarning, stacklevel=2)
+
+
+def _scored(
+    model: Any, chosen: Any, data: Any, spelling: dict[str, Any], scores: Scores, args: argparse.Namespace
+) -> Iterator[list[Prediction]]:
+    """The labelled predictions, which are added to `scores` on their way."""
+    from zsl.cli.inputs import GivenRows, Inputs
+
+    inputs = Inputs(data.images) if data.images else Inputs([], [GivenRows(args.data, data.features)])
+    for block in inputs.blocks(model, args.skip_unreadable):
+        labels = (spelling[data.labels[at]] for at in block.places)
+        predictions = predictions_of(chosen, block, 1, args.keep)
+        batch = [each._replace(label=label) for each, label in zip(predictions, labels, strict=True)]
+        scores.add(batch)
+        yield batch

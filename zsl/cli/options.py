@@ -1,0 +1,128 @@
+"""The flags that several commands share. Nothing here imports torch, so that help is quick."""
+
+import argparse
+import csv
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from zsl.data.names import match_names, tidy
+from zsl.errors import ZslError
+from zsl.files import can_write
+
+GROUPS = "all", "new", "seen"
+MODEL_SUFFIXES = ".pt", ".pth"
+
+
+def typed_path(text: str) -> Path:
+    """The path as typed. Only `~` is read, since a shell leaves it alone within quotes."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111  (Path's own raises for a name such as `~draft`)
+
+
+def add_model(parser: argparse.ArgumentParser, rewritten: bool = False) -> None:
+    use = ", which is rewritten unless --output is given" if rewritten else ""
+    parser.add_argument("model", type=typed_path, help=f"a model.pt{use}")
+    if rewritten:
+        parser.add_argument("--output", type=typed_path, metavar="FILE", help="write the new model here")
+    parser.add_argument(
+        "--backbone",
+        action="append",
+        default=[],
+        type=typed_path,
+        metavar="DIR",
+        help="where a pretrained network of the model is now, if it has moved; may be repeated",
+    )
+    add_device(parser)
+
+
+def add_device(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
+
+
+def add_among(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--among",
+        default="all",
+        metavar="CLASSES",
+        help="the classes to choose from: all (the default), new, seen, or names such as 'jay,crow'. "
+        """A name that holds a comma goes in double quotes: '"jay, blue",crow'""",
+    )
+    parser.add_argument(
+        "--keep",
+        type=_share,
+        default=0.95,
+        metavar="SHARE",
+        help="the share of the classes' own images that should count as known (default 0.95)",
+    )
+
+
+def add_skip_unreadable(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--skip-unreadable", action="store_true", help="name the images that cannot be read, and go on"
+    )
+
+
+def add_labels(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--labels", type=typed_path, metavar="FILE", help="for images or features that lack their own"
+    )
+    add_class_column(parser)
+
+
+def add_class_column(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--class-column", metavar="NAME", help="the column of a table that names the class")
+
+
+def among_of(typed: str, classes: Sequence[Any]) -> Any:
+    """One of `GROUPS`, or a list of names, spelt as in `classes` where they are among those."""
+    if typed in GROUPS:
+        return typed
+    if whole := match_names([typed], classes):
+        return list(whole.values())
+    if typed.strip().lower() in GROUPS:
+        return typed.strip().lower()
+    rows = csv.reader(typed.splitlines(), skipinitialspace=True)
+    if not (names := [tidy(cell) for row in rows for cell in row if tidy(cell)]):
+        raise ZslError("--among is empty. Give all, new, seen, or names such as 'jay,crow'.")
+    return spelt_as(names, classes)
+
+
+def spelt_as(names: Sequence[str], classes: Sequence[Any]) -> list[Any]:
+    """Each name once. One that is no class stays as it is, for the model to refuse with the nearest."""
+    matched = match_names(names, classes)
+    return list(dict.fromkeys(matched.get(name, name) for name in names))
+
+
+def check_output(path: Path | None, suffixes: Sequence[str], flag: str = "--output") -> None:
+    """Refuse a file that could not be written, before the long steps."""
+    if path is None:
+        return
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise ZslError(f"{flag} must name a {', '.join(suffixes[:-1])} or {suffixes[-1]} file, not {path}.")
+    require_writable(path, flag)
+
+
+def check_model_output(path: Path) -> None:
+    if path.suffix.lower() not in MODEL_SUFFIXES and path.is_file():
+        raise ZslError(f"{path} would be overwritten. Give --output the name of a .pt file.")
+    require_writable(path)
+
+
+def require_writable(path: Path, flag: str = "--output") -> None:
+    if not can_write(path):
+        raise ZslError(f"{path.parent} is not a folder that can be written. Choose another {flag}.")
+
+
+def model_file(path: Path) -> Path:
+    """A run's folder stands for the model in it."""
+    return path / "model.pt" if path.is_dir() else path
+
+
+def _share(text: str) -> float:
+    try:
+        if 0 < float(text) < 1:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"give a number between 0 and 1, such as 0.95, not {text}")
