@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
@@ -22,6 +22,7 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from zsl.cli.launch import launch
 from zsl.cli.main import faults_as_one_line, show_warnings_plainly
+from zsl.cli.targets import with_importable_targets
 from zsl.errors import ZslError, ZslWarning
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -66,17 +67,18 @@ def job(config: DictConfig) -> float:
             stack.enter_context(faults_as_one_line())
             stack.enter_context(_config_errors_plainly())
         _warn_of_unused_groups(config, settings.overrides.task)
-        return launch(_resolve(config) | {"output_dir": str(output_dir)}, output_dir, sweep_cache)
+        return launch(_resolve(config, settings.runtime.cwd), output_dir, sweep_cache)
 
 
 def run_experiment(overrides: Sequence[str], output_dir: Path) -> float:
     """`zsl train` with these overrides, for commands that run several experiments."""
-    return launch(resolved_config(overrides) | {"output_dir": str(output_dir)}, output_dir, None)
+    return launch(resolved_config(overrides), output_dir, None)
 
 
 def resolved_config(overrides: Sequence[str]) -> dict[str, Any]:
     with _config_errors_plainly(), hydra.initialize_config_dir(str(CONFIGS), version_base="1.3"):
-        return _resolve(hydra.compose("train", [_quoted_if_needed(override) for override in overrides]))
+        config = hydra.compose("train", [_quoted_if_needed(override) for override in overrides])
+        return _resolve(config, str(Path.cwd()))
 
 
 def _warn_of_unused_groups(config: DictConfig, overrides: Sequence[str]) -> None:
@@ -87,11 +89,12 @@ def _warn_of_unused_groups(config: DictConfig, overrides: Sequence[str]) -> None
             warnings.warn(f"Nothing in this run uses {group}, so it has no effect.", ZslWarning, stacklevel=2)
 
 
-def _resolve(config: DictConfig) -> dict[str, Any]:
+def _resolve(config: DictConfig, working_folder: str) -> dict[str, Any]:
     try:
-        return cast(dict[str, Any], OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
+        resolved = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
     except MissingMandatoryValue as error:
         raise ZslError(f"{error.full_key} is not set: add {error.full_key}=... to the command.") from error
+    return with_importable_targets(resolved, working_folder)
 
 
 @contextmanager
