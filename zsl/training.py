@@ -1,13 +1,15 @@
 """Running a Lightning module inside a library call: on a given device, with no output and no file."""
 
 import logging
+import signal
+import threading
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import torch
-from pytorch_lightning import LightningModule, Trainer
+from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.strategies import DDPStrategy
 
@@ -31,6 +33,29 @@ class _JoinedGroup(LightningEnvironment):
         """The group outlives this training."""
 
 
+class _ProgramsSignals(Callback):
+    """Leave SIGTERM and Ctrl-C to the program. Lightning would make them exits with 0 and with 1."""
+
+    def __init__(self) -> None:
+        self.handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        self._restore()
+        if trainer.received_sigterm:
+            signal.raise_signal(signal.SIGTERM)
+
+    def on_exception(self, trainer: Trainer, module: LightningModule, exception: BaseException) -> None:
+        if isinstance(exception, KeyboardInterrupt):
+            self._restore()
+            raise exception
+
+    def _restore(self) -> None:
+        if threading.current_thread() is threading.main_thread():
+            for number, handler in self.handlers.items():
+                if handler is not None:
+                    signal.signal(number, handler)
+
+
 def train_quietly(
     module: LightningModule, batches: Iterable[Any], device: torch.device, ddp: bool = False
 ) -> None:
@@ -45,6 +70,7 @@ def train_quietly(
             strategy=DDPStrategy() if processes > 1 else "auto",
             # Naming the environment keeps Lightning from probing for Slurm and MPI.
             plugins=[_JoinedGroup() if processes > 1 else LightningEnvironment()],
+            callbacks=[_ProgramsSignals()],
             max_epochs=1,
             barebones=True,
             use_distributed_sampler=False,

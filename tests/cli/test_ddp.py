@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 
@@ -10,6 +11,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from zsl.cli.train import run_experiment
 
+pytestmark = pytest.mark.slow
+LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {}
 SMALL = ["+experiment=glyphs", "data.images_per_class=5", "fold=0", "device=cpu", "generalised=true"]
 PARTS = """
 import os
@@ -45,7 +48,7 @@ class Refuses(LBFGS):
 def two_processes(folder, solver, *overrides):
     (folder / "parts.py").write_text(PARTS)
     command = [sys.executable, "-m", "zsl", "train", *SMALL, *overrides, f"solver._target_=parts.{solver}"]
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else None
+    environment = os.environ | LOOPBACK
     command += ["trainer.devices=2", "output_dir=two"]
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=900)
 
@@ -75,3 +78,49 @@ def test_two_processes_share_the_images_and_reach_what_one_does(centres, tmp_pat
 def test_a_worker_that_stops_ends_the_run_with_an_error(solver, message, tmp_path):
     done = two_processes(tmp_path, solver)
     assert done.returncode == 1 and done.stderr.splitlines()[-1].startswith(f"error: {message}")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return str(server.getsockname()[1])
+
+
+def under_torchrun(folder, arguments):
+    launcher = ["torch.distributed.run", "--nproc-per-node=2", f"--master-port={free_port()}"]
+    command = [sys.executable, "-m", *launcher, "-m", "zsl", "train", *arguments]
+    subprocess.run(command, cwd=folder, env=os.environ | LOOPBACK, check=True, timeout=900)
+
+
+def under_slurm(folder, arguments):
+    """What `srun --ntasks=2` sets."""
+    step = {
+        "SLURM_NTASKS": "2",
+        "SLURM_STEP_ID": "0",
+        "SLURM_NODELIST": "127.0.0.1",
+        "MASTER_PORT": free_port(),
+    }
+    tasks = [
+        subprocess.Popen(
+            [sys.executable, "-m", "zsl", "train", *(argument.format(rank=rank) for argument in arguments)],
+            cwd=folder,
+            env=os.environ | LOOPBACK | step | {"SLURM_PROCID": rank, "SLURM_LOCALID": rank},
+        )
+        for rank in "01"
+    ]
+    assert [task.wait(900) for task in tasks] == [0, 0]
+
+
+@pytest.mark.parametrize("start", [under_torchrun, under_slurm])
+def test_a_launchers_processes_share_one_run(start, tmp_path, capfd):
+    (tmp_path / "parts.py").write_text(PARTS)
+    start(tmp_path, [*SMALL, "solver._target_=parts.Watched"])
+    first, second = ((tmp_path / f"rank{rank}.txt").read_text().split(" ", 2) for rank in (0, 1))
+    assert int(first[0]) + int(second[0]) == int(first[1])
+    assert capfd.readouterr().out.count("Results are in") == 1
+    (folder,) = tmp_path.glob("outputs/*/*")
+    assert (folder / "metrics.json").exists()
+
+
+def test_tasks_with_different_arguments_are_different_runs(tmp_path):
+    under_slurm(tmp_path, [*SMALL, "generalised=false", "fold={rank}", "output_dir=fold{rank}"])
+    assert results_in(tmp_path / "fold0") and (tmp_path / "fold1" / "metrics.json").exists()

@@ -9,6 +9,7 @@ from zsl.classification.transfer import estimator
 from zsl.cli.main import main
 from zsl.cli.train import run_experiment
 
+pytestmark = pytest.mark.slow
 SMALL = ["+experiment=glyphs", "data.images_per_class=5", "fold=0"]
 
 

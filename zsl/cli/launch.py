@@ -2,27 +2,48 @@
 
 import gc
 import os
+import signal
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from importlib import import_module
+from multiprocessing.process import BaseProcess
 from multiprocessing.queues import SimpleQueue
 from pathlib import Path
 from typing import Any
 
 import hydra
 
-from zsl.cli.main import show_warnings_plainly, users_fault
+from zsl.cli.cluster import join, place_from_launcher
+from zsl.cli.main import INTERRUPTED, TERMINATED, exit_on_sigterm, show_warnings_plainly, users_fault
 from zsl.errors import ZslError
+
+GRACE_SECONDS = 5
 
 
 def launch(config: dict[str, Any], output_dir: Path, sweep_cache: Path | None) -> float:
-    work = partial(_run_task, config, output_dir, sweep_cache)
     trainer = {"devices": 1, "num_nodes": 1} | config.get("trainer", {})
-    if trainer["devices"] == trainer["num_nodes"] == 1:
-        return work()
-    return _distribute(work, config["device"], trainer["devices"], trainer["num_nodes"])
+    several = not trainer["devices"] == trainer["num_nodes"] == 1
+    if place := place_from_launcher():
+        _import_libraries()
+        join(place, config["device"], whatever_the_commands=several)
+        return _run_in_group(config, output_dir, sweep_cache)
+    work = partial(_run_task, config, output_dir, sweep_cache)
+    return _spawn(work, config["device"], trainer["devices"], trainer["num_nodes"]) if several else work()
+
+
+def _run_in_group(config: dict[str, Any], output_dir: Path, sweep_cache: Path | None) -> float:
+    from zsl.distributed import gather, rank
+
+    # A folder's name holds the time, which each process has read for itself.
+    first_dir, first_cache = gather((output_dir, sweep_cache))[0]
+    if first_dir != output_dir:
+        with suppress(OSError):
+            output_dir.rmdir()
+    show_warnings_plainly(quiet=rank() > 0)
+    return gather(_run_task(config, first_dir, first_cache))[0]
 
 
 def _run_task(config: dict[str, Any], output_dir: Path, sweep_cache: Path | None) -> float:
@@ -30,7 +51,7 @@ def _run_task(config: dict[str, Any], output_dir: Path, sweep_cache: Path | None
     from zsl.experiments.run import Run
 
     task = hydra.utils.instantiate(config["task"], _convert_="all")
-    return task(Run(output_dir, config, sweep_cache))
+    return task(Run(output_dir, config | {"output_dir": str(output_dir)}, sweep_cache))
 
 
 @cache
@@ -44,7 +65,7 @@ def _import_libraries() -> None:
         gc.enable()
 
 
-def _distribute(work: Callable[[], float], device: str, devices: int | str, nodes: int) -> float:
+def _spawn(work: Callable[[], float], device: str, devices: int | str, nodes: int) -> float:
     import torch
     from lightning_fabric import Fabric
     from lightning_fabric.plugins.environments import LightningEnvironment
@@ -61,16 +82,15 @@ def _distribute(work: Callable[[], float], device: str, devices: int | str, node
         raise ZslError(f"For several devices use device=auto, and a trainer.devices of {present} at most.")
     if count * nodes == 1:
         return work()
-    fabric_of = partial(Fabric, accelerator=kind, devices=count, num_nodes=nodes)
-    if "LOCAL_RANK" in os.environ or int(os.environ.get("SLURM_NTASKS", 1)) >= count * nodes:
-        fabric_of(strategy="ddp").launch()  # torchrun or srun has started the processes
-        return work()
     if nodes > 1 and not all(name in os.environ for name in ("MASTER_ADDR", "MASTER_PORT", "NODE_RANK")):
         raise ZslError(
             "On several machines, set MASTER_ADDR, MASTER_PORT and NODE_RANK on each, or use torchrun."
         )
     faults = multiprocessing.get_context("spawn").SimpleQueue()
-    fabric = fabric_of(strategy="ddp_spawn", plugins=[LightningEnvironment()])
+    fabric = Fabric(
+        accelerator=kind, strategy="ddp_spawn", devices=count, num_nodes=nodes, plugins=LightningEnvironment()
+    )
+    others = set(multiprocessing.active_children())
     try:
         threads = max(torch.get_num_threads() // count, 1)
         return fabric.launch(partial(_worker, work=work, faults=faults, threads=threads))
@@ -79,9 +99,22 @@ def _distribute(work: Callable[[], float], device: str, devices: int | str, node
             raise ZslError(faults.get()) from None
         if isinstance(error, multiprocessing.ProcessRaisedException):
             raise
+        if error.exit_code in (INTERRUPTED, TERMINATED, -signal.SIGTERM):
+            sys.exit(INTERRUPTED if error.exit_code == INTERRUPTED else TERMINATED)
         raise ZslError(
             f"A worker died ({error}), so the run has ended. It may have run out of memory."
         ) from None
+    finally:
+        _end(set(multiprocessing.active_children()) - others)
+
+
+def _end(workers: "set[BaseProcess]") -> None:
+    """A signal may have reached this process alone, which would wait for its workers before it exits."""
+    for worker in workers:
+        worker.terminate()
+    for worker in workers:
+        worker.join(GRACE_SECONDS)
+        worker.kill()
 
 
 def _worker(fabric: Any, work: Callable[[], float], faults: "SimpleQueue[str]", threads: int) -> float:
@@ -92,7 +125,10 @@ def _worker(fabric: Any, work: Callable[[], float], faults: "SimpleQueue[str]", 
     tqdm.set_lock(threading.RLock())  # its default is a semaphore, which a worker that is ended would leak
     show_warnings_plainly(quiet=fabric.global_rank > 0)
     try:
-        return work()
+        with exit_on_sigterm():
+            return work()
+    except KeyboardInterrupt:  # torch would report a success
+        sys.exit(INTERRUPTED)
     except Exception as error:
         if (fault := users_fault(error)) is None:
             raise

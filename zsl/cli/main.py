@@ -2,7 +2,9 @@
 
 import argparse
 import io
+import signal
 import sys
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +13,9 @@ from typing import Any
 
 from zsl import __version__
 from zsl.errors import ZslError, ZslWarning
+
+# As a shell reports a program that Ctrl-C or SIGTERM has stopped.
+INTERRUPTED, TERMINATED = 128 + signal.SIGINT, 128 + signal.SIGTERM
 
 # Each is a module beside this one. All but `train` have `add_arguments(parser)` and `run(args)`,
 # and import torch only inside `run`, so that help is quick.
@@ -41,9 +46,22 @@ def main(arguments: Sequence[str] | None = None) -> None:
     command = parser.parse_args(arguments[:1] or ["--help"]).command
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack the letters of a class's name
         sys.stdout.reconfigure(errors="backslashreplace")
-    with faults_as_one_line(), warnings.catch_warnings():
+    with exit_on_sigterm(), faults_as_one_line(), warnings.catch_warnings():
         show_warnings_plainly()
         _run(command, arguments[1:])
+
+
+@contextmanager
+def exit_on_sigterm() -> Iterator[None]:
+    """Unwind as Ctrl-C does, so that workers end and no half-written file is left."""
+    if threading.current_thread() is not threading.main_thread():  # only that one gets signals
+        yield
+        return
+    earlier = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(TERMINATED))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
 
 
 @contextmanager
@@ -51,7 +69,7 @@ def faults_as_one_line() -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        sys.exit(130)
+        sys.exit(INTERRUPTED)
     except Exception as error:
         cause = users_fault(error)
         if cause is None:

@@ -1,0 +1,33 @@
+import pytest
+
+from zsl.cli.cluster import Place, _meet_on_first_node, place_from_launcher
+
+JOB = {"SLURM_JOB_ID": "81234", "SLURM_NTASKS": "8", "SLURM_NODELIST": "gpu[07-08]"}
+SCRIPT = JOB | {"ENVIRONMENT": "BATCH", "SLURM_PROCID": "0", "SLURM_LOCALID": "0"}
+STEP = SCRIPT | {"SLURM_STEP_ID": "0", "SLURM_STEP_NUM_TASKS": "8", "SLURM_PROCID": "5", "SLURM_LOCALID": "1"}
+TORCHRUN = {"RANK": "3", "LOCAL_RANK": "1", "WORLD_SIZE": "4"}
+
+
+@pytest.mark.parametrize(
+    ("variables", "place"),
+    [
+        ({}, None),
+        (JOB, None),
+        (SCRIPT, None),
+        (JOB | {"SLURM_PROCID": "0", "SLURM_STEP_ID": "4294967290", "SLURM_PTY_PORT": "40000"}, None),
+        (STEP, Place(5, 1, 8)),
+        (STEP | {"SLURM_STEP_NUM_TASKS": "1", "SLURM_PROCID": "0"}, None),
+        (TORCHRUN, Place(3, 1, 4)),
+        (STEP | TORCHRUN, Place(3, 1, 4)),
+    ],
+    ids=["alone", "salloc", "sbatch", "shell", "srun", "srun -n 1", "torchrun", "torchrun in srun"],
+)
+def test_the_layout_comes_from_the_launcher(variables, place, monkeypatch):
+    monkeypatch.setattr("os.environ", variables)
+    assert place_from_launcher() == place
+
+
+def test_slurms_tasks_meet_on_the_first_node(monkeypatch):
+    monkeypatch.setattr("os.environ", variables := dict(STEP))
+    _meet_on_first_node()
+    assert (variables["MASTER_ADDR"], variables["MASTER_PORT"]) == ("gpu07", "16234")
