@@ -13,7 +13,7 @@ import numpy as np
 
 from zsl.data.dataset import Description
 from zsl.data.formats.images import IMAGE_SUFFIXES, files_under
-from zsl.data.formats.numbers import parse_number
+from zsl.data.formats.numbers import readings
 from zsl.data.formats.tables import Table, read_table, read_text
 from zsl.data.names import CLASS_COLUMN, name_key, one_spelling, tidy
 from zsl.errors import ZslError, ZslWarning, listed
@@ -151,7 +151,7 @@ def _attribute_rows(table: Table) -> list[Any]:
     names = [name for name in others if name_key(name) not in _NO_ATTRIBUTES]
     if not names:
         raise ZslError(f"{table.path} has no column 'description', and no attributes. Add one or the other.")
-    remarks = [name for name in names if all(parse_number(cell) is None for cell in table.texts(name))]
+    remarks = [name for name in names if not any(map(readings, table.texts(name)))]
     if 0 < 2 * len(remarks) < len(names):  # with more, it is rather a table of texts under a wrong header
         message = (
             f"{table.path}: columns without numbers are no attributes, and are left out: {listed(remarks)}."

@@ -1,5 +1,8 @@
 """Users' CSV and Excel tables: the one reader, and a writer whose output is safe to open in a spreadsheet."""
 
+# The csv module and openpyxl parse the files. Finding the header and the decimal mark is ours, because
+# pandas.read_csv reads 11 of our 18 test forms, and takes "0,5" for 5.
+
 import codecs
 import csv
 import io
@@ -15,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 
-from zsl.data.formats.numbers import DECIMAL, ambiguous_mark, mark_roles, parse_number
+from zsl.data.formats.numbers import proofs, readings
 from zsl.data.names import name_key, tidy
 from zsl.errors import ZslError, listed
 from zsl.files import atomic_write
@@ -69,37 +72,35 @@ class Table:
 
     def _column_numbers(self, at: int) -> list[float]:
         cells = [row[at] for row in self.rows]
-        roles = mark_roles(cell for cell in cells if isinstance(cell, str))
-        values = []
-        for row, cell in enumerate(cells):
-            where = f"{self.place(row)}, column {self.columns[at]!r}"
-            role: str | None = DECIMAL
-            if isinstance(cell, str) and (mark := ambiguous_mark(cell)):
-                role = self._role_of(mark, roles)
-            if role is None:
-                raise ZslError(
-                    f"{where}: {cell!r} could be {cell[:-4]}{cell[-3:]} or {cell[:-4]}.{cell[-3:]}. "  # type: ignore[index]
-                    "Save the numbers without thousands separators, or with a fourth decimal."
-                )
-            value = parse_number(cell, role) if isinstance(cell, str) else cell
-            if value is None or not math.isfinite(value):
-                fault = "the cell is empty" if cell == "" else f"{str(cell)[:40]!r} is not a finite number"
-                raise ZslError(f"{where}: {fault}. Write a plain number there, or remove the row.")
-            values.append(value)
-        return values
+        proven = proofs(cell for cell in cells if isinstance(cell, str))
+        return [self._number(row, at, proven) for row in range(len(self))]
 
-    def _role_of(self, mark: str, column_roles: set[tuple[str, str]]) -> str | None:
-        """What its own column proves of a mark, or else the whole table; None if that is nothing, or both."""
-        for proven in (column_roles, self._roles):
-            if roles := {role for known, role in proven if known == mark}:
-                return roles.pop() if len(roles) == 1 else None
-            if (",.".replace(mark, ""), DECIMAL) in proven:
-                return None
-        return DECIMAL if mark == self.usual_decimal else None
+    def _number(self, row: int, at: int, proven: set[tuple[str, str]]) -> float:
+        cell = self.rows[row][at]
+        found = readings(cell) if isinstance(cell, str) else {".": cell}
+        value = next(iter(found.values()), math.nan)
+        fault = "the cell is empty" if cell == "" else f"{str(cell)[:40]!r} is not a finite number"
+        advice = "Write a plain number there, or remove the row"
+        if isinstance(cell, str) and len(set(found.values())) == 2:
+            value = found.get(self._decimal_mark(cell[-4], proven), math.nan)
+            fault = f"{cell!r} could be {cell[:-4]}{cell[-3:]} or {cell[:-4]}.{cell[-3:]}"
+            advice = "Save the numbers without thousands separators, or with a fourth decimal"
+        if not math.isfinite(value):
+            raise ZslError(f"{self.place(row)}, column {self.columns[at]!r}: {fault}. {advice}.")
+        return value
+
+    def _decimal_mark(self, mark: str, in_column: set[tuple[str, str]]) -> str:
+        """For a cell like `1,234`: what its column proves, or else the table; "" if that is unclear."""
+        for proven in (in_column, self._proofs):
+            if decimals := {decimal for known, decimal in proven if known == mark}:
+                return decimals.pop() if len(decimals) == 1 else ""
+            if any(known == decimal for known, decimal in proven):
+                return ""
+        return mark if mark == self.usual_decimal else ""
 
     @cached_property
-    def _roles(self) -> set[tuple[str, str]]:
-        return mark_roles(cell for row in self.rows for cell in row if isinstance(cell, str))
+    def _proofs(self) -> set[tuple[str, str]]:
+        return proofs(cell for row in self.rows for cell in row if isinstance(cell, str))
 
 
 def read_table(
