@@ -4,9 +4,10 @@ import hashlib
 import sqlite3
 import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, redirect_stderr
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
@@ -52,9 +53,10 @@ class SentenceEncoder:
         cache = cache_dir() / f"sentences-v{CACHE_VERSION}" / f"{checksum[:32]}.sqlite"
         found = _exchange(cache, wanted=sentences)
         missing = sorted(set(sentences) - set(found), key=lambda sentence: (len(sentence), sentence))
-        chunks = [missing[at : at + 8 * BATCH] for at in range(0, len(missing), 8 * BATCH)]
-        for chunk in tqdm(chunks, "embedding sentences", delay=5, leave=False, disable=None):
-            computed = dict(zip(chunk, _encode(files, checksum, chunk, resolve_device(device)), strict=True))
+        for at in tqdm(range(0, len(missing), BATCH), "embedding", delay=5, leave=False, disable=None):
+            batch = missing[at : at + BATCH]
+            rows = _encode(batch, *_load(files, checksum, resolve_device(device)))
+            computed = dict(zip(batch, rows, strict=True))
             _exchange(cache, new=computed)
             found |= computed
         return torch.from_numpy(np.stack([found[sentence] for sentence in sentences]))
@@ -81,46 +83,34 @@ def _checksum(files: tuple[Path, ...], modified: tuple[int, ...]) -> str:
 
 @lru_cache(maxsize=1)
 def _load(files: tuple[Path, ...], checksum: str, device: torch.device) -> tuple[Any, Any]:
-    from safetensors.torch import load_file
+    # Not sentence-transformers: it adds 0.9 s and 58 MB to a start, and drops the end of a long sentence.
     from tokenizers import Tokenizer
-    from transformers import AutoConfig, AutoModel
+    from transformers import AutoModel
 
     try:
-        config = AutoConfig.from_pretrained(files[0].parent, trust_remote_code=False)
-        with torch.random.fork_rng([]):  # the throwaway initial weights must not move the caller's generator
-            network = AutoModel.from_config(config, trust_remote_code=False).float()
-        prefix = f"{network.base_model_prefix}."
-        weights = {name.removeprefix(prefix): value for name, value in load_file(files[1]).items()}
-        absent = network.load_state_dict(weights, strict=False).missing_keys
-        if absent := [name for name in absent if not name.startswith("pooler.")]:
+        with torch.random.fork_rng([]), redirect_stderr(StringIO()):  # no bar, and the caller's seed stays
+            network, report = AutoModel.from_pretrained(
+                files[0].parent, use_safetensors=True, trust_remote_code=False, output_loading_info=True
+            )
+        if absent := [name for name in report["missing_keys"] if not name.startswith("pooler.")]:
             raise ValueError(f"it has no {absent[0]}")
         tokenizer = Tokenizer.from_file(str(files[2]))
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(min(MOST_TOKENS, config.max_position_embeddings - 2))
+        tokenizer.enable_padding()
+        tokenizer.enable_truncation(min(MOST_TOKENS, network.config.max_position_embeddings - 2))
     except Exception as error:  # `tokenizers` raises the bare class
         cause = str(error).partition("\n")[0]
         raise ZslError(f"{files[0].parent} is damaged, or is no sentence encoder: {cause}") from error
-    return tokenizer, network.eval().to(device)
+    return tokenizer, network.float().to(device)
 
 
 @torch.no_grad()
-def _encode(files: tuple[Path, ...], checksum: str, sentences: list[str], device: torch.device) -> np.ndarray:
+def _encode(sentences: list[str], tokenizer: Any, network: Any) -> np.ndarray:
     """A sentence too long for the network goes through it in pieces, so that every token counts."""
-    tokenizer, network = _load(files, checksum, device)
-    pieces = [
-        (owner, piece.ids)
-        for owner, encoding in enumerate(map(tokenizer.encode, sentences))
-        for piece in (encoding, *encoding.overflowing)
-    ]
-    sums = torch.zeros(len(sentences), network.config.hidden_size, device=device)
-    for at in range(0, len(pieces), BATCH):
-        owners, ids = zip(*pieces[at : at + BATCH], strict=True)
-        rows = [torch.tensor(row, dtype=torch.long) for row in ids]
-        tokens = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=-1).to(device)
-        real = tokens >= 0
-        states = network(input_ids=tokens.clamp_min(0), attention_mask=real.long()).last_hidden_state
-        sums.index_add_(0, torch.tensor(owners, device=device), (states * real[..., None]).sum(1))
-    return normalize(sums).cpu().numpy()
+    pieces = [[encoding, *encoding.overflowing] for encoding in tokenizer.encode_batch(sentences)]
+    rows = [(piece.ids, piece.attention_mask) for own in pieces for piece in own]
+    tokens, real = torch.tensor(rows, device=network.device).unbind(1)
+    sums = (network(input_ids=tokens, attention_mask=real).last_hidden_state * real[..., None]).sum(1)
+    return normalize(torch.stack([own.sum(0) for own in sums.split(list(map(len, pieces)))])).cpu().numpy()
 
 
 def _exchange(
