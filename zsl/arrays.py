@@ -3,11 +3,11 @@
 from typing import Any
 
 import numpy as np
-import psutil
 import torch
 from torch import Tensor
 
 from zsl.errors import ZslError
+from zsl.memory import available_memory
 
 
 def resolve_device(device: str | torch.device) -> torch.device:
@@ -48,7 +48,7 @@ def as_numpy(values: Any) -> np.ndarray:
 def free_memory(device: torch.device) -> int:
     """Bytes that can still be allocated on `device`."""
     if device.type != "cuda":
-        return psutil.virtual_memory().available
+        return available_memory()
     held_by_torch = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
     return torch.cuda.mem_get_info(device)[0] + held_by_torch
 
