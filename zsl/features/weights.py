@@ -1,12 +1,15 @@
 """Finding a pretrained model's files, and telling that they are the same ones as before."""
 
 import hashlib
+import json
 import re
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from zsl.errors import ZslError
+from zsl.errors import ZslError, ZslWarning
 
 MODEL_FILES = ("config.json", "model.safetensors")
 # A repository's main branch moves on, so the models that we choose are taken at these commits.
@@ -53,6 +56,31 @@ def _downloaded(model: str, names: Sequence[str], revision: str) -> list[Path]:
     size = sum(get_hf_file_metadata(hf_hub_url(model, name, revision=revision)).size or 0 for name in names)
     print(f"Downloading {model} ({size / 1e6:,.0f} MB), once.", file=sys.stderr)
     return [Path(hf_hub_download(model, name, revision=revision)) for name in names]
+
+
+def settings_file(model: str, name: str, revision: str | None) -> dict[str, Any]:
+    """The content of a JSON file that only some models have. It is empty for the others."""
+    folder = Path(model).expanduser()
+    path = folder / name if folder.is_dir() else _optional_download(model, name, revision)
+    try:
+        return dict(json.loads(path.read_bytes())) if path and path.is_file() else {}
+    except (TypeError, ValueError) as error:
+        raise ZslError(f"{path} is damaged. Put the model's own copy there.") from error
+
+
+def _optional_download(model: str, name: str, revision: str | None) -> Path | None:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    if (cached := try_to_load_from_cache(model, name, revision=revision)) is not None:
+        return Path(cached) if isinstance(cached, str) else None  # the cache remembers absent files too
+    try:
+        return Path(hf_hub_download(model, name, revision=revision))
+    except Exception as error:  # as in `model_files`
+        answers = [getattr(each, "response", None) for each in (error, error.__cause__)]
+        if not any(getattr(answer, "status_code", None) == 404 for answer in answers):
+            message = f"The hub cannot be asked whether {model!r} has a {name}, so its defaults are used."
+            warnings.warn(message, ZslWarning, stacklevel=2)
+        return None
 
 
 def revision_of(files: Sequence[Path]) -> str | None:

@@ -10,7 +10,9 @@ RENAMED = {
     "radial_basis_head": {"basis_": "trend_basis"},
 }
 # By part: fields that format 1 lacks, with the values that keep its answers.
-ADDED: dict[str, dict[str, Any]] = {}
+ADDED: dict[str, dict[str, Any]] = {
+    "sentence_encoder": {"revision": None, "pooling": "mean", "prompt": ""},
+}
 # These belonged to the process that saved the model.
 DROPPED = "device", "cache_dir", "_gram", "_refitted"
 

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import numpy as np
@@ -9,6 +10,9 @@ from zsl import ZslError, ZslWarning
 from zsl.features.text import sentence_encoder
 from zsl.features.text.articles import ArticleReader
 from zsl.features.text.sentence_encoder import SentenceEncoder
+from zsl.storage.format1 import migrate
+
+pytestmark = pytest.mark.slow  # importing transformers takes seconds
 
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "a", "red", "blue", "green", "cube", "ball", "ring", "."]
 
@@ -46,6 +50,69 @@ def test_the_end_of_a_long_sentence_and_of_a_long_article_counts(tiny):
     assert torch.dist(*encoder.embed(["red " * 45 + end for end in ("cube", "ball")])) > 1e-3
     articles = [("A red cube. " * 300 + end,) for end in ("A blue ball.", "A green ring.")]
     assert torch.dist(*ArticleReader(encoder).fit(articles).read("ab", articles)["embedding"]) > 0
+
+
+def with_settings(tiny, folder, pooling, prompts=None):
+    shutil.copytree(tiny[0], folder)
+    (folder / "1_Pooling").mkdir()
+    (folder / "1_Pooling/config.json").write_text(json.dumps(pooling))
+    (folder / "config_sentence_transformers.json").write_text(json.dumps(prompts or {}))
+    return str(folder)
+
+
+@pytest.mark.parametrize(
+    ("settings", "pool"),
+    [
+        ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, lambda states: states[0]),
+        ({"pooling_mode_max_tokens": True}, lambda states: states.amax(0)),
+        ({"pooling_mode": "lasttoken"}, lambda states: states[-1]),
+        ({"pooling_mode_weightedmean_tokens": True}, lambda states: torch.arange(1.0, 5) @ states),
+        ({"pooling_mode": ["cls", "mean"]}, lambda states: torch.cat([states[0], states.mean(0)])),
+    ],
+)
+def test_an_encoder_is_pooled_as_its_own_settings_say(tiny, tmp_path, settings, pool):
+    sentences = ["a red cube . a blue ball", "red cube"]
+    SentenceEncoder(str(tiny[0])).embed(sentences)  # the same weights, and so the same checksum
+    found = SentenceEncoder(with_settings(tiny, tmp_path / "own", settings)).embed(sentences)
+    expected = pool(tiny[1](torch.tensor([[2, 5, 8, 3]])).last_hidden_state[0].detach())
+    torch.testing.assert_close(found[1], expected / expected.norm())
+
+
+@pytest.mark.parametrize(
+    "prompts",
+    [
+        {"prompts": {"query": "blue ", "document": "red "}},
+        {"prompts": {"query": "red ", "document": ""}, "default_prompt_name": "query"},
+    ],
+)
+def test_an_encoder_gets_its_own_prompt(tiny, tmp_path, prompts):
+    own = SentenceEncoder(with_settings(tiny, tmp_path / "own", {}, prompts)).pinned()
+    assert torch.equal(own.embed(["cube"]), SentenceEncoder(str(tiny[0])).embed(["red cube"]))
+
+
+def test_an_encoder_of_format_1_keeps_the_mean_and_no_prompt(tiny, tmp_path):
+    folder = with_settings(tiny, tmp_path / "own", {"pooling_mode": "cls"}, {"prompts": {"document": "red "}})
+    plain = SentenceEncoder(str(tiny[0])).pinned()
+    state = {"model": folder, "checksum": plain.checksum}
+    old = SentenceEncoder(**migrate({"kind": "part", "name": "sentence_encoder", "state": state})["state"])
+    assert torch.equal(old.embed(["a cube"]), plain.embed(["a cube"]))
+
+
+def test_a_pinned_encoder_outlives_a_change_to_its_repository(tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("zsl.features.text.pooling.settings_file", lambda model, name, revision: {})
+    repository = tmp_path / "models--someone--tiny"
+    for commit in "a" * 40, "b" * 40:
+        shutil.copytree(tiny[0], repository / "snapshots" / commit)
+    with (repository / "snapshots" / ("b" * 40) / "config.json").open("a") as file:
+        file.write(" ")
+    (repository / "refs").mkdir()
+    (repository / "refs/main").write_text("a" * 40)
+    pinned = SentenceEncoder("someone/tiny").pinned()
+    (repository / "refs/main").write_text("b" * 40)
+    assert pinned.revision == "a" * 40
+    assert SentenceEncoder("someone/tiny").pinned().checksum != pinned.checksum
+    assert pinned.embed(["a cube"]).shape == (1, 16)
 
 
 def test_cached_sentences_need_no_network(tiny, monkeypatch):

@@ -5,7 +5,7 @@ import sqlite3
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import closing, redirect_stderr
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from io import StringIO
 from pathlib import Path
@@ -19,7 +19,8 @@ from tqdm import tqdm
 
 from zsl.arrays import resolve_device
 from zsl.errors import ZslError, ZslWarning
-from zsl.features.weights import MODEL_FILES, checksum_of, model_files
+from zsl.features.text.pooling import checked_pooling, own_pooling, own_prompt, pooled
+from zsl.features.weights import MODEL_FILES, checksum_of, model_files, revision_of
 from zsl.files import cache_dir
 from zsl.storage import stored
 
@@ -30,40 +31,56 @@ BATCH = 32
 CACHE_VERSION = 1
 
 
-@stored("sentence_encoder", "model", "checksum")
+@stored("sentence_encoder", "model", "checksum", "revision", "pooling", "prompt")
 @dataclass(frozen=True)
 class SentenceEncoder:
-    """The mean of a transformer's token vectors, at unit length.
+    """A transformer's token vectors, pooled into one of unit length.
 
     `model` is a folder or a name on the Hugging Face hub. With a `checksum`, other weights are refused.
+    `pooling` and `prompt` are the encoder's own unless they are given.
     """
 
     model: str = DEFAULT_ENCODER
     checksum: str | None = None
+    revision: str | None = None
+    pooling: str | None = None
+    prompt: str | None = None
 
     def pinned(self) -> "SentenceEncoder":
         """A copy that accepts only the files that are there now, from any working folder."""
-        folder = Path(self.model).expanduser()
+        folder, (files, checksum) = Path(self.model).expanduser(), self._files()
         model = str(folder.resolve()) if folder.is_dir() else self.model
-        return replace(self, model=model, checksum=self._files()[1])
+        revision = None if folder.is_dir() else revision_of(files)
+        return SentenceEncoder(model, checksum, revision, *self._usage(files))
 
     def embed(self, sentences: Sequence[str], device: str = "cpu") -> Tensor:
         """(n, d), on the CPU. The network is not even loaded when the cache has every sentence."""
         files, checksum = self._files()
-        cache = cache_dir() / f"sentences-v{CACHE_VERSION}" / f"{checksum[:32]}.sqlite"
+        pooling, prompt = self._usage(files)
+        sentences = [prompt + sentence for sentence in sentences]
+        name = checksum[:32] + ("" if pooling == "mean" else f"-{pooling}")
+        cache = cache_dir() / f"sentences-v{CACHE_VERSION}" / f"{name}.sqlite"
         found = _exchange(cache, wanted=sentences)
         missing = sorted(set(sentences) - set(found), key=lambda sentence: (len(sentence), sentence))
         for at in tqdm(range(0, len(missing), BATCH), "embedding", delay=5, leave=False, disable=None):
             batch = missing[at : at + BATCH]
-            rows = _encode(batch, *_load(files, checksum, resolve_device(device)))
+            rows = _encode(batch, pooling, *_load(files, checksum, resolve_device(device)))
             computed = dict(zip(batch, rows, strict=True))
             _exchange(cache, new=computed)
             found |= computed
         return torch.from_numpy(np.stack([found[sentence] for sentence in sentences]))
 
+    def _usage(self, files: Sequence[Path]) -> tuple[str, str]:
+        """The pooling and the prompt. Those of the default encoder are known, and need no further file."""
+        model, revision = self.model, revision_of(files)
+        pooling, prompt = ("mean", "") if model == DEFAULT_ENCODER else (None, None)
+        pooling = checked_pooling(self.pooling or pooling or own_pooling(model, revision), model)
+        prompt = prompt if self.prompt is None else self.prompt
+        return pooling, own_prompt(model, revision) if prompt is None else prompt
+
     def _files(self) -> tuple[tuple[Path, ...], str]:
         try:
-            files = tuple(model_files(self.model, FILES))
+            files = tuple(model_files(self.model, FILES, self.revision))
         except ZslError as error:
             advice = " Or set encoder to None (null in a config)." if self.checksum is None else ""
             raise ZslError(f"{error}{advice}") from error
@@ -104,12 +121,13 @@ def _load(files: tuple[Path, ...], checksum: str, device: torch.device) -> tuple
 
 
 @torch.no_grad()
-def _encode(sentences: list[str], tokenizer: Any, network: Any) -> np.ndarray:
+def _encode(sentences: list[str], pooling: str, tokenizer: Any, network: Any) -> np.ndarray:
     """A sentence too long for the network goes through it in pieces, so that every token counts."""
     pieces = [[encoding, *encoding.overflowing] for encoding in tokenizer.encode_batch(sentences)]
     rows = [(piece.ids, piece.attention_mask) for own in pieces for piece in own]
     tokens, real = torch.tensor(rows, device=network.device).unbind(1)
-    sums = (network(input_ids=tokens, attention_mask=real).last_hidden_state * real[..., None]).sum(1)
+    states = network(input_ids=tokens, attention_mask=real).last_hidden_state
+    sums = pooled(states, real, pooling) * real.sum(1, keepdim=True)  # a piece counts by its length
     return normalize(torch.stack([own.sum(0) for own in sums.split(list(map(len, pieces)))])).cpu().numpy()
 
 
