@@ -43,7 +43,7 @@ def test_scales_are_undone(name, unit):
 
 @pytest.mark.parametrize("inputs", [1, 2, 3])
 def test_a_grid_reads_cubics_exactly(inputs):
-    grid = place_landmarks(6**inputs, inputs, 0, CPU)
+    grid = place_landmarks(6**inputs, torch.zeros(1, inputs, 2), 0)
     points = torch.from_numpy(np.random.default_rng(0).random((50, inputs)))
 
     def cubic(x):
@@ -60,7 +60,7 @@ def test_a_grid_continues_in_a_line():
 
 def test_sobol_points_read_a_smooth_function():
     scatter, points = (
-        place_landmarks(1200, 5, 0, CPU),
+        place_landmarks(1200, torch.zeros(1, 5, 2), 0),
         torch.from_numpy(np.random.default_rng(0).random((50, 5))),
     )
 

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import linprog
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression
+from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
@@ -87,24 +89,15 @@ class Pooled(BaseEstimator):
 
     def fit(self, sources: Sequence[Source]) -> "Pooled":
         rows = np.vstack([_beside(source.condition, source.x) for source in sources])
-        y = np.vstack([source.y for source in sources])
-        # Trees take values within 1e-7 of each other for equal, so both sides are scaled.
-        self.row_scale_, self.mean_, self.spread_ = (
-            StandardScaler().fit(rows),
-            y.mean(0),
-            y.std(0).clip(min=1e-300),
-        )
         trees = ExtraTreesRegressor(50, random_state=self.random_state)
-        regressor = trees if self.regressor is None else self.regressor
-        scaled = (y - self.mean_) / self.spread_
-        self.regressors_ = [
-            clone(regressor).fit(self.row_scale_.transform(rows), column) for column in scaled.T
-        ]
+        # Trees take values within 1e-7 of each other for equal, so both sides are scaled.
+        scaled = make_pipeline(StandardScaler(), trees if self.regressor is None else self.regressor)
+        self.fitted_ = TransformedTargetRegressor(MultiOutputRegressor(scaled), transformer=StandardScaler())
+        self.fitted_.fit(rows, np.vstack([source.y for source in sources]))
         return self
 
     def predict(self, condition: np.ndarray, x: np.ndarray) -> np.ndarray:
-        rows = self.row_scale_.transform(_beside(condition, x))
-        return self.mean_ + self.spread_ * np.column_stack([each.predict(rows) for each in self.regressors_])
+        return self.fitted_.predict(_beside(condition, x))
 
 
 def _terms(degree: int) -> Pipeline:

@@ -109,12 +109,8 @@ class Conditions:
         offsets = (self.values - row[self.varying]) / (high - low)[self.varying]
         system = np.vstack([offsets.T, np.full(len(offsets), 100.0)])
         distance = nnls(system, np.r_[np.zeros(offsets.shape[1]), 100.0], maxiter=100 * len(offsets))[1]
-        combination = ", ".join(f"{value:g}" for value in row)
-        return (
-            f"each of ({combination}) is in range, but no source combines them so"
-            if distance > HULL_MARGIN
-            else ""
-        )
+        combination = f"each of ({', '.join(f'{value:g}' for value in row)}) is in range"
+        return f"{combination}, but no source combines them so" if distance > HULL_MARGIN else ""
 
 
 def check_bounds(bounds: Any, tasks: Sequence[str]) -> np.ndarray:

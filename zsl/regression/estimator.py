@@ -1,7 +1,6 @@
 """The Hyper-Process Model: a regressor for a new task, from other tasks' models and the conditions."""
 
 import os
-import warnings
 from collections.abc import Sequence
 from functools import partial
 from statistics import NormalDist
@@ -9,23 +8,22 @@ from typing import Any
 
 import torch
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
-from zsl.arrays import as_numpy, as_tensor, require_memory, resolve_device
-from zsl.errors import ZslError, ZslWarning
+from zsl.arrays import as_numpy, as_tensor, resolve_device
+from zsl.errors import ZslError
 from zsl.regression.conditions import Conditions, check_bounds
 from zsl.regression.heads.own import is_regressor
 from zsl.regression.hyper_model import HyperModel, Search
-from zsl.regression.landmarks import Axes, Grid, Scatter, place_landmarks, sobol_points
+from zsl.regression.landmarks import Axes, place_landmarks
 from zsl.regression.predicted import PredictedModel
+from zsl.regression.samples import Samples
 from zsl.regression.scales import CONDITION_SCALES, OUTPUT_SCALES
 from zsl.regression.settings import parse_components, parse_head, scale_options
-from zsl.regression.sources import name_sources, sample_sources
+from zsl.regression.sources import name_sources
 from zsl.storage import save, stored
 
-# Points between the landmarks, where errors are measured.
-PROBES = 250
 # More outputs than this are a curve or a field, and share one search.
 MOST_SEPARATE_OUTPUTS = 8
 
@@ -54,8 +52,18 @@ class HyperProcessModel(BaseEstimator):
         joint: one shape model and head for all outputs and bounds, as in the paper, not one for each.
         final_model: a regressor to fit to the new shape. None interpolates the shape.
 
-    After `fit`, `choices_` lists what was picked, and `loo_rmse_` is each output's error on sources left out
-    in turn. The picks saw that error, so it is a little optimistic. `summary()` tells both.
+    Attributes:
+        choices_: what was picked, for each shape model.
+        loo_rmse_: each output's error on sources left out in turn. The picks saw it, so it is optimistic.
+
+    Example:
+        >>> lines = [lambda x, slope=slope: slope * x[:, 0] for slope in (1, 2, 4, 5)]
+        >>> hpm = HyperProcessModel(head="linear").fit(lines, conditions=[1, 2, 4, 5], bounds=[(0, 10)])
+        >>> hpm.predict_model(3).predict([2.0]).round(6)
+        array([6.])
+
+    References:
+        Reis and Gonçalves, "Hyper-Process Model", 2018. https://arxiv.org/abs/1810.10330
     """
 
     def __init__(
@@ -96,80 +104,27 @@ class HyperProcessModel(BaseEstimator):
         if self.final_model is not None and not is_regressor(self.final_model):
             raise ZslError(f"final_model must be None or have fit and predict, not {self.final_model!r}.")
         device = resolve_device(self.device)
-        tasks, sources = name_sources(models)
-        known = Conditions(conditions, tasks)
-        limits = torch.from_numpy(check_bounds(bounds, tasks)).to(device)
+        sources, seed = name_sources(models), self.random_state
+        known = Conditions(conditions, list(sources))
+        limits = torch.from_numpy(check_bounds(bounds, list(sources))).to(device)
         axes = Axes(self.log_inputs, limits)
-        ends = axes.even(limits.mT).mT
-        low, width = ends[:, None, :, 0], ends.diff()[:, None, :, 0]
-        inputs = ends.shape[1]
-        if isinstance(self.n_landmarks, int):
-            needed = 8 * self.n_landmarks * (20 * len(tasks) + 4096 * (inputs > 3))
-            require_memory(needed, device, f"n_landmarks={self.n_landmarks}", "use fewer")
-        landmarks = place_landmarks(self.n_landmarks, inputs, self.random_state, device)
-        probes = sobol_points(PROBES, inputs, self.random_state + 1, device)
-        points = axes.given(torch.lerp(low, ends[:, None, :, 1], torch.cat([landmarks.points, probes])))
-        points = points.clamp(limits[:, None, :, 0], limits[:, None, :, 1])  # against rounding
-        shapes, probed = sample_sources(sources, tasks, points).split([len(landmarks.points), PROBES], 1)
-        own_error = as_tensor(source_rmse, "source_rmse", shapes.dtype).to(device).flatten()
-        if len(own_error) not in (1, shapes.shape[2]) or (own_error < 0).any():
-            raise ZslError(
-                f"source_rmse must be a number from 0, or one for each of {shapes.shape[2]} outputs."
-            )
-        landmarks.adapt(shapes)
+        samples = Samples(sources, limits, axes, place_landmarks(self.n_landmarks, limits, seed), seed)
+        outputs, own_error = samples.outputs, as_tensor(source_rmse, "source_rmse", limits.dtype).flatten()
+        if len(own_error) not in (1, outputs) or (own_error < 0).any():
+            raise ZslError(f"source_rmse must be a number from 0, or one for each of {outputs} outputs.")
 
-        # A landmark's inputs are low + width · its place in the cube, so those two stand for them in a shape.
-        box = torch.cat([low, width], 2)
-        outputs, moving = shapes.shape[2], bool((box != box[0]).any())
-        channels = torch.cat([shapes, box.expand(-1, shapes.shape[1], -1)], 2) if moving else shapes
-        groups = self._groups(outputs, channels.shape[2])
-        values, parts = torch.from_numpy(known.values).to(device), [HyperModel() for _ in groups]
-        held_out = torch.cat(
-            [
-                part.fit(values, channels[..., group], self._search(known, channels, group, outputs))
-                for part, group in zip(parts, groups, strict=True)
-            ],
-            2,
-        )
-
-        guessed_low, guessed_width = (held_out[:, :1, outputs:] if moving else box).chunk(2, 2)
-        guessed_width = guessed_width.maximum(width / 100)
-        moved = (low + width * torch.cat([landmarks.points, probes]) - guessed_low) / guessed_width
-        error = _rms(_read_each(landmarks, held_out[..., :outputs], moved[:, -PROBES:]) - probed, (0, 1))
-        between = _rms(_read_each(landmarks, shapes, probes.expand(len(tasks), -1, -1)) - probed, (0, 1))
-        slack = torch.cat([part.dropped for part in parts], 1)[:, :outputs].hypot(between.hypot(own_error))
-        if moving:
-            slack = slack.hypot(_rms(_read_each(landmarks, shapes, moved[:, :-PROBES]) - shapes, (0,)))
-        if (
-            (between > 0.7 * error) & (between > 0.03 * probed.std((0, 1)) + 1e-9 * probed.abs().amax((0, 1)))
-        ).any():
-            message = (
-                f"Most of the error lies between the {len(landmarks.points)} landmarks: "
-                "raise n_landmarks, narrow the bounds, or set log_inputs."
-            )
-            warnings.warn(message, ZslWarning, stacklevel=2)
-
-        self.conditions_, self.landmarks_, self.hyper_models_ = known, landmarks, parts
-        self.axes_, self.n_inputs_, self.n_outputs_ = axes, inputs, outputs
-        self.shared_bounds_ = None if moving else ends[0]
-        self.slack_, self.loo_rmse_ = slack, as_numpy(error)
-        ends_of = [f"{end} of input {at}" for end in ("low bound", "range") for at in range(inputs)]
-        self.choices_: list[dict[str, Any]] = [
-            {
-                "outputs": [channel for channel in group if channel < outputs],
-                "bounds": [ends_of[channel - outputs] for channel in group if channel >= outputs],
-                "head": str(part.head),
-                "n_components": len(part.shape_model.modes),
-                "condition_scales": known.with_constants(part.condition_scale.names, "constant"),
-                "output_scales": list(part.output_scale.names),
-            }
-            for part, group in zip(parts, groups, strict=True)
-        ]
+        held_out = self._fit_hyper_models(known, samples)
+        error, gaps, misplaced = samples.errors(held_out)
+        dropped = torch.cat([part.dropped for part in self.hyper_models_], 1)[:, :outputs]
+        self.slack_ = dropped.hypot(gaps.hypot(own_error.to(device))).hypot(misplaced)
+        self.conditions_, self.landmarks_, self.axes_ = known, samples.landmarks, axes
+        self.n_inputs_, self.n_outputs_, self.loo_rmse_ = limits.shape[1], outputs, as_numpy(error)
+        self.shared_bounds_ = None if samples.bounds_move else samples.ends[0]
         return self
 
     def predict_model(self, condition: Any) -> PredictedModel:
         """The model of a task with these conditions. It warns where they lie outside the sources'."""
-        self._require_fitted()
+        check_is_fitted(self)
         target = torch.from_numpy(self.conditions_.target(condition)).to(self.slack_)
         channels = torch.cat([part.shape(target) for part in self.hyper_models_], 1)
         shape, bounds = channels[:, : self.n_outputs_], self.shared_bounds_
@@ -177,9 +132,7 @@ class HyperProcessModel(BaseEstimator):
             low, width = channels[0, self.n_outputs_ :].chunk(2)
             bounds = torch.stack([low, low + width], 1)
         if not (channels.isfinite().all() and (bounds.diff() > 0).all()):
-            raise ZslError(
-                "The target is too far from the sources: its predicted bounds or outputs are void."
-            )
+            raise ZslError("The target is too far from the sources: its bounds or outputs are void.")
         margins = partial(_margins, self.hyper_models_, target, shape, self.slack_)
         return PredictedModel(
             self.landmarks_, self.axes_, bounds, shape, margins, self.final_model, self.random_state
@@ -187,7 +140,7 @@ class HyperProcessModel(BaseEstimator):
 
     def summary(self, output_names: Sequence[str] | None = None) -> str:
         """What was picked, and its leave-one-task-out error: a line for each shape model."""
-        self._require_fitted()
+        check_is_fitted(self)
         names = output_names or [f"output {number}" for number in range(self.n_outputs_)]
         lines = []
         for choice in self.choices_:
@@ -203,18 +156,36 @@ class HyperProcessModel(BaseEstimator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file for `zsl.load`. It does not need the source models."""
-        self._require_fitted()
+        check_is_fitted(self)
         save(self, path)
 
     def after_loading(self) -> None:
         self.device = "auto"
 
-    def _groups(self, outputs: int, channels: int) -> list[list[int]]:
-        """The channels of each shape model: the outputs come first, and any others are the bounds."""
-        if self.joint:
-            return [list(range(channels))]
-        together = outputs if outputs > MOST_SEPARATE_OUTPUTS else 1
-        return [list(range(together)), *([each] for each in range(together, channels))]
+    def _fit_hyper_models(self, known: Conditions, samples: Samples) -> Tensor:
+        """Fit one to each group of channels. Returns every task's channels as predicted without it."""
+        channels, outputs, inputs = samples.channels(), samples.outputs, range(samples.ends.shape[1])
+        together = channels.shape[2] if self.joint else outputs if outputs > MOST_SEPARATE_OUTPUTS else 1
+        groups = [list(range(together)), *([each] for each in range(together, channels.shape[2]))]
+        bounds = [f"{end} of input {at}" for end in ("low bound", "range") for at in inputs]
+        values, parts = torch.from_numpy(known.values).to(channels), [HyperModel() for _ in groups]
+        held_out = [
+            part.fit(values, channels[..., group], self._search(known, channels, group, outputs))
+            for part, group in zip(parts, groups, strict=True)
+        ]
+        self.hyper_models_ = parts
+        self.choices_: list[dict[str, Any]] = [
+            {
+                "outputs": [channel for channel in group if channel < outputs],
+                "bounds": [bounds[channel - outputs] for channel in group if channel >= outputs],
+                "head": str(part.head),
+                "n_components": len(part.shape_model.modes),
+                "condition_scales": known.with_constants(part.condition_scale.names, "constant"),
+                "output_scales": list(part.output_scale.names),
+            }
+            for part, group in zip(parts, groups, strict=True)
+        ]
+        return torch.cat(held_out, 2)
 
     def _search(self, known: Conditions, channels: Tensor, group: list[int], outputs: int) -> Search:
         head = parse_head(self.head, self.random_state)
@@ -222,36 +193,13 @@ class HyperProcessModel(BaseEstimator):
         labels = [f"condition {known.label(at)}" for at, varies in enumerate(known.varying) if varies]
         values = torch.from_numpy(known.values)
         conditions = scale_options(self.condition_scale or usual, CONDITION_SCALES, values, labels)
-        options = [
-            scale_options(
-                (at < outputs and self.output_scale) or usual,
-                OUTPUT_SCALES,
-                channels[..., [at]],
-                [f"output {at}"],
-            )[0]
-            for at in group
-        ]
+        options = []
+        for at in group:
+            asked = (at < outputs and self.output_scale) or usual
+            options += scale_options(asked, OUTPUT_SCALES, channels[..., [at]], [f"output {at}"])
         together = [tuple(name if name in each else each[0] for each in options) for name in OUTPUT_SCALES]
-        components = parse_components(self.n_components)
-        return Search(
-            head, components, self.direction == "inverse", conditions, list(dict.fromkeys(together))
-        )
-
-    def _require_fitted(self) -> None:
-        if not hasattr(self, "choices_"):
-            raise NotFittedError(
-                "This HyperProcessModel is not fitted: call fit(models, conditions, bounds)."
-            )
-
-
-def _rms(values: Tensor, over: tuple[int, ...]) -> Tensor:
-    return values.square().mean(over).sqrt()
-
-
-def _read_each(landmarks: Grid | Scatter, shapes: Tensor, points: Tensor) -> Tensor:
-    """Every task's shape at that task's own points."""
-    solved = landmarks.coefficients(shapes.transpose(0, 1).flatten(1)).chunk(len(shapes), 1)
-    return torch.stack([landmarks.read(each, at) for each, at in zip(solved, points, strict=True)])
+        components, inverse = parse_components(self.n_components), self.direction == "inverse"
+        return Search(head, components, inverse, conditions, list(dict.fromkeys(together)))
 
 
 def _margins(parts: list[HyperModel], target: Tensor, shape: Tensor, slack: Tensor, level: float) -> Tensor:

@@ -56,7 +56,7 @@ class HyperModel:
         else:
             head = search.head or choice.head
             _require_tasks(head, x)
-            count, held_out = self._best_count(y, head.held_out(x, y), shapes, asked)
+            count, held_out = self._truncate(y, head.held_out(x, y), shapes, asked)
         self.head = clone(head).fit(x, y[:, :count])
         predicted = self.shape_model.shapes(held_out)
         self.band = Band(self.head, x, y, scaled - predicted)
@@ -89,15 +89,11 @@ class HyperModel:
         few = sample_landmarks(shapes)
         return relative_error(self.output_scale.undo(self.shape_model.thinned().shapes(parameters)), few, few)
 
-    def _best_count(
-        self, y: Tensor, held_out: Tensor, shapes: Tensor, asked: int | None
-    ) -> tuple[int, Tensor]:
+    def _truncate(self, y: Tensor, held_out: Tensor, shapes: Tensor, asked: int | None) -> tuple[int, Tensor]:
+        """How many modes to keep, and the held-out parameters cut to those."""
         rank = y.shape[1]
-        counts = (
-            [asked]
-            if asked
-            else sorted({*range(1, min(rank, 16)), *(rank >> half for half in range(3))} - {0})
-        )
+        usual = sorted({*range(1, min(rank, 16)), *(rank >> half for half in range(3))} - {0})
+        counts = [asked] if asked else usual
         cut = truncate_held_out(y, held_out, counts)
         errors = self._error(cut, shapes)
         # Tasks at the edges are missed by far more than a target inside, which needs the small modes.

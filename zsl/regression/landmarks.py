@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.quasirandom import SobolEngine
 
+from zsl.arrays import require_memory
 from zsl.errors import ZslError
 from zsl.regression.heads import GaussianProcess
 from zsl.storage import stored
@@ -23,10 +24,13 @@ def sobol_points(count: int, inputs: int, seed: int, device: torch.device) -> Te
     return SobolEngine(inputs, scramble=True, seed=seed).draw(count, dtype=torch.float64).to(device)
 
 
-def place_landmarks(count: int | str, inputs: int, seed: int, device: torch.device) -> "Grid | Scatter":
+def place_landmarks(count: int | str, bounds: Tensor, seed: int) -> "Grid | Scatter":
     """About `count` points of the unit cube: a grid for up to three inputs, and Sobol points for more."""
-    if count == "auto":
-        count = GRID_LANDMARKS.get(inputs, SOBOL_LANDMARKS)
+    (tasks, inputs, _), device = bounds.shape, bounds.device
+    if isinstance(count, int):
+        needed = 8 * count * (20 * tasks + 4096 * (inputs > 3))
+        require_memory(needed, device, f"n_landmarks={count}", "use fewer")
+    count = GRID_LANDMARKS.get(inputs, SOBOL_LANDMARKS) if count == "auto" else count
     fewest = 2**inputs if inputs in GRID_LANDMARKS else 2 * inputs
     if not isinstance(count, Integral) or count < fewest:
         raise ZslError(f"n_landmarks must be 'auto' or a whole number from {fewest}, not {count!r}.")
@@ -106,9 +110,8 @@ class Scatter:
         x, curves = 2 * self.points[:TUNING_POINTS] - 1, shapes[:, :TUNING_POINTS].transpose(0, 1).flatten(1)
         curves = (curves - curves.mean(0)) / curves.std(0).clamp(min=1e-300)
         y = curves[:, torch.linspace(0, curves.shape[1] - 1, TUNING_CURVES, device=x.device).long()]
-        trials = [
-            GaussianProcess(name).fit(x[: len(x) // 2], y[: len(x) // 2]) for name in ("matern", "gaussian")
-        ]
+        half = len(x) // 2
+        trials = [GaussianProcess(name).fit(x[:half], y[:half]) for name in ("matern", "gaussian")]
         best = min(trials, key=lambda process: float(process.leave_one_out()[0].square().sum())).fit(x, y)
         self.process = GaussianProcess(best.covariance)
         self.process.lengths_, self.nugget = best.lengths_ / 2, best.nugget_
@@ -133,8 +136,5 @@ class Scatter:
         eye = torch.eye(gram.shape[1]).to(gram)
         root = torch.linalg.cholesky(gram[: len(eye)] + 1e-10 * eye)
         features = torch.linalg.solve_triangular(root, gram.T, upper=False)
-        return (
-            root,
-            features,
-            torch.linalg.cholesky(features @ features.T + (self.nugget + 1e-13 * len(gram)) * eye),
-        )
+        system = features @ features.T + (self.nugget + 1e-13 * len(gram)) * eye
+        return root, features, torch.linalg.cholesky(system)

@@ -1,7 +1,9 @@
 """A source model from a task's rows: for each output, the kind that best predicts rows it has not seen."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from math import comb
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,13 +11,20 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.preprocessing import PolynomialFeatures
 
 from zsl.data.sets.tasks import Model, Source, Task
-from zsl.regression.heads import GaussianProcess, RadialBasis
+from zsl.regression.heads import GaussianProcess, Polynomial, RadialBasis
+from zsl.regression.heads.kernel import KernelHead
 
 MOST_KERNEL_ROWS, MOST_TERMS = 400, 200
 FEWEST_FOREST_ROWS = 30
 # A later, more flexible kind must cut the error to this share.
 GAIN = 0.95
 REACH = 1.5
+
+
+class Candidate(NamedTuple):
+    kind: str
+    model: Model
+    error: float  # mean squared, on rows that it has not seen
 
 
 class RowModel:
@@ -29,18 +38,10 @@ class RowModel:
         even = self._even(x)
         self._low, self._span = even.min(0), np.ptp(even, axis=0)
         self._mean, self._spread = y.mean(0), y.std(0).clip(min=1e-300)
-        self.kinds: list[str] = []
-        self._models: list[Model] = []
-        errors = []
-        for column in ((y - self._mean) / self._spread).T:
-            candidates = _candidates(self._scaled(x), column, seed)
-            best = next(candidates)
-            for candidate in candidates:
-                if candidate[2] < GAIN * best[2] - 1e-20:
-                    best = candidate
-            self.kinds.append(best[0])
-            self._models.append(best[1])
-            errors.append(min(best[2], 1.0))  # too few rows to leave one out give infinity
+        columns = ((y - self._mean) / self._spread).T
+        best = [reduce(_better, _candidates(self._scaled(x), column, seed)) for column in columns]
+        self.kinds, self._models = [each.kind for each in best], [each.model for each in best]
+        errors = [min(each.error, 1.0) for each in best]  # too few rows to leave one out give infinity
         self.rmse = np.sqrt(self._spread**2 * errors + np.mean((rows - y[point_of.ravel()]) ** 2, axis=0))
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
@@ -94,16 +95,20 @@ def _own_bounds(tasks: Sequence[Task]) -> np.ndarray:
     return np.array([np.column_stack([task.x.min(0), task.x.max(0)]) for task in tasks])
 
 
-def _candidates(x: np.ndarray, y: np.ndarray, seed: int) -> Iterator[tuple[str, Model, float]]:
-    """Each kind's name, model and mean squared error on unseen rows, simplest first."""
+def _better(simple: Candidate, flexible: Candidate) -> Candidate:
+    return flexible if flexible.error < GAIN * simple.error - 1e-20 else simple
+
+
+def _candidates(x: np.ndarray, y: np.ndarray, seed: int) -> Iterator[Candidate]:
+    """Simplest first."""
     for degree in range(1, 6):
         if degree == 1 or comb(x.shape[1] + degree, degree) < min(len(x), MOST_TERMS):
-            yield "linear" if degree == 1 else f"polynomial of degree {degree}", *_polynomial(x, y, degree)
+            yield Candidate(str(Polynomial(degree)), *_polynomial(x, y, degree))
     for head in (RadialBasis(), GaussianProcess("gaussian"), GaussianProcess("matern")):
-        yield str(head), *_kernel_model(head, x, y, seed)
+        yield Candidate(str(head), *_kernel_model(head, x, y, seed))
     if len(x) >= FEWEST_FOREST_ROWS:
         forest = ExtraTreesRegressor(40, bootstrap=True, oob_score=True, random_state=seed).fit(x, y)
-        yield "extra trees", forest.predict, float(np.mean((forest.oob_prediction_ - y) ** 2))
+        yield Candidate("extra trees", forest.predict, float(np.mean((forest.oob_prediction_ - y) ** 2)))
 
 
 def _polynomial(x: np.ndarray, y: np.ndarray, degree: int) -> tuple[Model, float]:
@@ -117,9 +122,7 @@ def _polynomial(x: np.ndarray, y: np.ndarray, degree: int) -> tuple[Model, float
     return lambda inputs: terms.transform(inputs) @ weights, float(error)
 
 
-def _kernel_model(
-    head: RadialBasis | GaussianProcess, x: np.ndarray, y: np.ndarray, seed: int
-) -> tuple[Model, float]:
+def _kernel_model(head: KernelHead, x: np.ndarray, y: np.ndarray, seed: int) -> tuple[Model, float]:
     """Fitted to a sample of the rows where there are many."""
     used = np.random.default_rng(seed).permutation(len(x))[:MOST_KERNEL_ROWS]
     head.fit(torch.from_numpy(x[used]), torch.from_numpy(y[used, None]))

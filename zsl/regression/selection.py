@@ -142,21 +142,22 @@ def _scores(
         tuned = isinstance(head, GaussianProcess)  # the other heads' systems do not depend on y
         fitted = clone(head).fit(x.expand(len(y) if tuned else 1, -1, -1, -1), y)
         held_out = y[:, :, left_out] - torch.cat([missed for missed, _ in fitted.residuals(groups)], -2)
-        errors = []
-        for scale, model, each in zip(scales, models, held_out, strict=True):
-            predicted = scale.undo(model.shapes(each[..., : len(model.modes)]))
-            error = relative_error(predicted[:, : len(shapes)], shapes, shapes)
-            if len(groups) > 1:
-                of_levels = relative_error(
-                    predicted[:, len(shapes) :], shapes[left_out[len(shapes) :]], shapes
-                )
-                error = error.maximum(of_levels * LEVEL_FLOOR) ** (1 - LEVEL_WEIGHT) * of_levels**LEVEL_WEIGHT
-            errors.append(
-                (error * handicap * (POLYNOMIAL_HANDICAP if isinstance(head, Polynomial) else 1)).clamp(
-                    min=TIE
-                )
-            )
-        table = torch.stack(errors).masked_fill(~fitted.well_posed_, torch.inf).flatten().tolist()
+        errors = [
+            _error(scale.undo(model.shapes(each[..., : len(model.modes)])), shapes, left_out)
+            for scale, model, each in zip(scales, models, held_out, strict=True)
+        ]
+        own_handicap = POLYNOMIAL_HANDICAP if isinstance(head, Polynomial) else 1
+        handicapped = (torch.stack(errors) * handicap * own_handicap).clamp(min=TIE)
+        table = handicapped.masked_fill(~fitted.well_posed_, torch.inf).flatten().tolist()
         for (outputs, names), error in zip(product(output_scales, condition_scales), table, strict=True):
             scores[Candidate(names, outputs, head)] = error
     return scores
+
+
+def _error(predicted: Tensor, shapes: Tensor, left_out: Tensor) -> Tensor:
+    """Of predictions for the tasks `left_out`: first each alone, and then in a grid's whole levels."""
+    error = relative_error(predicted[:, : len(shapes)], shapes, shapes)
+    if len(left_out) == len(shapes):
+        return error
+    of_levels = relative_error(predicted[:, len(shapes) :], shapes[left_out[len(shapes) :]], shapes)
+    return error.maximum(of_levels * LEVEL_FLOOR) ** (1 - LEVEL_WEIGHT) * of_levels**LEVEL_WEIGHT

@@ -1,6 +1,6 @@
 """Asking source models of any kind for their outputs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import chain
 from typing import Any
 
@@ -12,20 +12,19 @@ from zsl.arrays import as_numpy
 from zsl.errors import ZslError
 
 
-def name_sources(models: Any) -> tuple[list[str], list[Any]]:
-    """What messages call each task, by its key or its position, and the models."""
+def name_sources(models: Any) -> dict[str, Any]:
+    """The models, under what messages call each task: its key or its position."""
     if isinstance(models, Mapping | nn.ModuleDict):
-        return [f"task {str(name)!r}" for name in models.keys()], list(models.values())  # noqa: SIM118
+        return {f"task {str(name)!r}": model for name, model in models.items()}
     if not hasattr(models, "__iter__"):
         raise ZslError(f"models must be a list or dict with one model a task, not a {type(models).__name__}.")
-    models = list(models)
-    return [f"task {number}" for number in range(len(models))], models
+    return {f"task {number}": model for number, model in enumerate(models)}
 
 
-def sample_sources(models: Sequence[Any], names: Sequence[str], inputs: Tensor) -> Tensor:
+def sample_sources(models: Mapping[str, Any], inputs: Tensor) -> Tensor:
     """Each model at its own inputs (tasks, n, d), as (tasks, n, outputs)."""
-    outputs = [ask(model, name, x) for model, name, x in zip(models, names, as_numpy(inputs), strict=True)]
-    widths = [each.shape[1] for each in outputs]
+    outputs = [ask(models[name], name, x) for name, x in zip(models, as_numpy(inputs), strict=True)]
+    names, widths = list(models), [each.shape[1] for each in outputs]
     usual = max(widths, key=widths.count)
     for name, width in zip(names, widths, strict=True):
         if width != usual:
@@ -79,9 +78,7 @@ def _call(model: Any, x: np.ndarray) -> Any:
 def _call_module(module: nn.Module, x: np.ndarray) -> Tensor:
     """In the module's own dtype and device, without dropout, and leaving its mode as it was."""
     inputs = torch.from_numpy(x)
-    like = next(
-        (each for each in chain(module.parameters(), module.buffers()) if each.is_floating_point()), inputs
-    )
+    like = next(filter(torch.is_floating_point, chain(module.parameters(), module.buffers())), inputs)
     modes = [(part, part.training) for part in module.modules()]
     try:
         with torch.no_grad():

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -22,11 +23,10 @@ class Columns:
     inputs: list[str]
     outputs: list[str]
 
-    def describe(self, condition: np.ndarray) -> str:
+    def describe(self, condition: np.ndarray, digits: int = 12) -> str:
         """A task's name, such as `α=4, β=6`."""
-        return ", ".join(
-            f"{name}={value:.12g}" for name, value in zip(self.conditions, condition, strict=True)
-        )
+        pairs = zip(self.conditions, condition, strict=True)
+        return ", ".join(f"{name}={value:.{digits}g}" for name, value in pairs)
 
 
 @dataclass(frozen=True)
@@ -91,9 +91,7 @@ def read_tasks(
     varying = np.ptp(x, axis=0) > 0
     if not varying.any():
         raise ZslError(f"{rows.path}: the input column {listed(roles[1])} never changes. Name one that does.")
-    columns = Columns(
-        roles[0], [name for name, kept in zip(roles[1], varying, strict=True) if kept], roles[2]
-    )
+    columns = Columns(roles[0], list(compress(roles[1], varying)), roles[2])
     x, tasks = x[:, varying], []
     for members in _groups(settings):
         task = f"{rows.place(members[0])}: the task {columns.describe(settings[members[0]])}"
@@ -106,9 +104,7 @@ def read_tasks(
             raise ZslError(
                 f"{task} has only one value of the input {columns.inputs[column]!r}. Is it a condition?"
             )
-        members = members[
-            np.lexsort(np.hstack([x[members], y[members]]).T[::-1])
-        ]  # the file's order is no matter
+        members = members[np.lexsort(np.hstack([x[members], y[members]]).T[::-1])]  # in any file's order
         tasks.append(Task(settings[members[0]], x[members], y[members]))
     tasks.sort(key=lambda task: tuple(task.condition))
     return TaskTable(str(rows.path), columns, tasks, [] if new is None else _requests(new, columns))
@@ -145,14 +141,9 @@ def _requests(new: str | os.PathLike[str] | Sequence[Sequence[float]], columns: 
         except (TypeError, ValueError):
             settings = np.empty((0, 0))
         settings = settings.reshape(-1, 1) if len(columns.conditions) == 1 else settings
-        if (
-            not settings.size
-            or settings.shape[1:] != (len(columns.conditions),)
-            or not np.isfinite(settings).all()
-        ):
-            raise ZslError(
-                f"new must be a table's path, or rows of numbers for {listed(columns.conditions, 20)}."
-            )
+        width, names = len(columns.conditions), listed(columns.conditions, 20)
+        if not settings.size or settings.shape[1:] != (width,) or not np.isfinite(settings).all():
+            raise ZslError(f"new must be a table's path, or rows of numbers for {names}.")
         return [Request(condition, None) for condition in settings]
     rows = read_table(new, columns.conditions)
     settings = rows.numbers(columns.conditions)

@@ -26,14 +26,9 @@ def run_family(
     methods = score(outcomes, data.columns)
     headline = report(run, methods, "mse", f"{data.name}: MSE over {len(outcomes)} targets", level)
     compared = [
-        {
-            "method": name,
-            "target": target,
-            "published": error,
-            "measured": methods[name]["mse_by_task"][target],
-        }
+        {"method": name, "target": task, "published": error, "measured": methods[name]["mse_by_task"][task]}
         for name, errors in published.items()
-        for target, error in errors.items()
+        for task, error in errors.items()
         if name in methods
     ]
     if compared:
@@ -45,12 +40,6 @@ def run_family(
     save_figures(run, hpm, outcomes, data.columns, level)
     hpm.save(run.output_dir / "model.pt")
     split = f"{len(data.sources)} sources, {len(data.targets)} targets"
-    summary = {
-        "selected": SELECTED,
-        "methods": methods,
-        "published": compared,
-        "data": data.name,
-        "split": split,
-    }
-    run.finish({**summary, "level": level, **fit}, headline)
+    summary = {"selected": SELECTED, "methods": methods, "data": data.name, "split": split, "level": level}
+    run.finish({**summary, "published": compared, **fit}, headline)
     return methods[SELECTED]["mse"]

@@ -37,25 +37,21 @@ def prediction_figure(
 ) -> Figure:
     """Targets from the best predicted to the worst, so the figure cannot flatter."""
     ranked = sorted(outcomes, key=lambda each: np.mean((each.predicted[SELECTED] - each.task.y)[:, 0] ** 2))
-    outputs = columns.outputs[:MOST_OUTPUTS]
+    outputs, names = columns.outputs[:MOST_OUTPUTS], _axis_names(columns, hpm)
     count = min(len(ranked), TASKS_IN_A_ROW * (2 if len(outputs) == 1 else 1))
     shown = [ranked[round(at)] for at in np.linspace(0, len(ranked) - 1, count)]
     rows = -(-count * len(outputs) // TASKS_IN_A_ROW)
     figure = Figure(figsize=(3.6 * TASKS_IN_A_ROW, 3.1 * rows + 0.4), layout="constrained")
     figure.suptitle(f"Tasks that the model never saw, from its best to its worst at {outputs[0]}")
     for place, (output, outcome) in enumerate(product(range(len(outputs)), shown), 1):
-        axes = figure.add_subplot(
-            rows, TASKS_IN_A_ROW, place, projection="3d" if hpm.n_inputs_ == 2 else None
-        )
-        axes.set_title(textwrap.fill(_short_name(outcome.task.condition, columns), 36), fontsize=9)
+        axes = figure.add_subplot(rows, TASKS_IN_A_ROW, place, projection={2: "3d"}.get(hpm.n_inputs_))
+        axes.set_title(textwrap.fill(columns.describe(outcome.task.condition, 4), 36), fontsize=9)
         if hpm.n_inputs_ == 1:
             _draw_curve(axes, outcome, output, level, bool(hpm.log_inputs))
-            axes.set(xlabel=_axis_name(columns, 0, hpm), ylabel=outputs[output])
+            axes.set(xlabel=names[0], ylabel=outputs[output])
         elif hpm.n_inputs_ == 2:
             _draw_surface(axes, outcome, output, hpm.log_inputs)
-            axes.set(
-                xlabel=_axis_name(columns, 0, hpm), ylabel=_axis_name(columns, 1, hpm), zlabel=outputs[output]
-            )
+            axes.set(xlabel=names[0], ylabel=names[1], zlabel=outputs[output])
         else:
             truth = outcome.task.y[:, output]
             axes.plot(truth, outcome.predicted[SELECTED][:, output], ".", label="rows")
@@ -71,17 +67,15 @@ def mode_figure(hpm: HyperProcessModel, columns: Columns) -> Figure:
     steps = torch.linspace(0, 1, 200 if drawn == 1 else 40).to(hpm.slack_)
     points = steps.new_full((len(steps) ** drawn, hpm.n_inputs_), 0.5)
     points[:, :drawn] = torch.cartesian_prod(*[steps] * drawn).reshape(-1, drawn)
-    places, labels = (
-        [as_numpy(steps)] * drawn,
-        [f"{name}, as a share of its range" for name in columns.inputs],
-    )
+    places = [as_numpy(steps)] * drawn
+    labels = [f"{name}, as a share of its range" for name in columns.inputs]
     if hpm.shared_bounds_ is not None:
         ends = as_numpy(hpm.shared_bounds_)
         places = [
             np.linspace(ends[at, 0], ends[at, 1], len(steps)) / (np.log(10) if at in hpm.log_inputs else 1)
             for at in range(drawn)
         ]
-        labels = [_axis_name(columns, at, hpm) for at in range(drawn)]
+        labels = _axis_names(columns, hpm)
     figure = Figure(figsize=(4 * MOST_MODES, 2.9 * len(outputs) + 0.4), layout="constrained")
     figure.suptitle("Shape modes: the mean shape, moved by one standard deviation each way")
     grid = figure.subplots(len(outputs), MOST_MODES, squeeze=False)
@@ -100,13 +94,8 @@ def mode_figure(hpm: HyperProcessModel, columns: Columns) -> Figure:
         axes.set_title(f"{outputs[output]}, mode {number + 1}: {share}", fontsize=9)
         axes.set(xlabel=labels[0], ylabel=labels[1] if drawn == 2 else outputs[output])
         if drawn == 1:
-            for curve, label, colour in (
-                (below, "−1 sd", "C0"),
-                (mean, "mean", "black"),
-                (above, "+1 sd", "C3"),
-            ):
-                axes.plot(places[0], curve, color=colour, label=label)
-            axes.legend()
+            axes.plot(places[0], below, "C0", places[0], mean, "k", places[0], above, "C3")
+            axes.legend(["−1 sd", "mean", "+1 sd"])
         else:
             change = (above - below).reshape(len(steps), -1).T
             limit = np.abs(change).max()
@@ -115,12 +104,8 @@ def mode_figure(hpm: HyperProcessModel, columns: Columns) -> Figure:
     return figure
 
 
-def _short_name(condition: np.ndarray, columns: Columns) -> str:
-    return ", ".join(f"{name}={value:.4g}" for name, value in zip(columns.conditions, condition, strict=True))
-
-
-def _axis_name(columns: Columns, at: int, hpm: HyperProcessModel) -> str:
-    return f"log10 of {columns.inputs[at]}" if at in hpm.log_inputs else columns.inputs[at]
+def _axis_names(columns: Columns, hpm: HyperProcessModel) -> list[str]:
+    return [f"log10 of {name}" if at in hpm.log_inputs else name for at, name in enumerate(columns.inputs)]
 
 
 def _draw_curve(axes: Axes, outcome: Outcome, output: int, level: float, logged: bool) -> None:

@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -48,68 +49,67 @@ def run_table(
     columns, held_out_sets = data.columns, _folds(data, folds, seed)
     if bounds not in ("auto", "shared", "per_task"):
         raise ZslError(f"Unknown bounds {bounds!r}: use auto, shared or per_task.")
-    models = [
-        RowModel(task.x, task.y, seed) for task in tqdm(data.tasks, "task models", disable=None, leave=False)
-    ]
-
-    def fit_without(left_out: Sequence[int]) -> tuple[HyperProcessModel, list[Source]]:
-        kept = [at for at in range(len(models)) if at not in left_out]
-        sources = as_sources([data.tasks[at] for at in kept], [models[at] for at in kept], bounds)
-        spaced = log_spaced(np.vstack([source.x for source in sources]))
-        # A task left out has to be scored, and a 0 has no logarithm.
-        logged = model.log_inputs or [
-            at for at in spaced if all(task.x[:, at].min() > 0 for task in data.tasks)
-        ]
-        return fit_hpm(clone(model).set_params(log_inputs=logged), sources, columns), sources
-
+    progress = partial(tqdm, disable=None, leave=False)
+    models = [RowModel(task.x, task.y, seed) for task in progress(data.tasks, "task models")]
+    fit_without = partial(_fit_without, data, models, model, bounds)
     final, _ = fit_without([])
-    if final.shared_bounds_ is not None and (short := short_tasks(data.tasks)):
-        names = listed(columns.describe(task.condition) for task in short)
-        message = (
-            f"The rows of {names} cover only part of the inputs' range, so the rest is a guess: add rows."
-        )
-        warnings.warn(message, ZslWarning, stacklevel=2)
+    _warn_of_short_tasks(final, data)
     predictions = _predictions(final, data, level)
     outcomes: list[Outcome] = []
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ExtrapolationWarning)  # every task on an edge would raise it
-        for left_out in tqdm(held_out_sets, "tasks left out", disable=None, leave=False):
+        for left_out in progress(held_out_sets, "tasks left out"):
             hpm, sources = fit_without(left_out)
-            outcomes += predict_targets(
-                hpm, baselines, sources, [data.tasks[at] for at in left_out], columns, level
-            )
+            targets = [data.tasks[at] for at in left_out]
+            outcomes += predict_targets(hpm, baselines, sources, targets, columns, level)
     methods = score(outcomes, columns)
     split = "leave one task out" if len(held_out_sets) == len(models) else f"{folds} folds of tasks"
     headline = report(run, methods, "rmse", f"RMSE on {len(models)} tasks, {split}", level)
-    kinds = {
-        name: dict(Counter(each.kinds[at] for each in models).most_common())
-        for at, name in enumerate(columns.outputs)
-    }
-    for name, counts in kinds.items():
-        run.console.print(
-            f"Task models of {name}: {', '.join(f'{n} × {kind}' for kind, n in counts.items())}",
-            soft_wrap=True,
-        )
-    fit = describe_fit(run, final, columns)
-
+    fit = {"task_models": _describe_task_models(run, models, columns), **describe_fit(run, final, columns)}
     save_figures(run, final, outcomes, columns, level)
-    known = [*columns.conditions, *columns.inputs]
-    rows = [
-        row
-        for each in outcomes
-        for row in _rows(each.task.condition, each.task.x, each.task.y, each.predicted[SELECTED], *each.band)
-    ]
-    write_csv(
-        run.output_dir / "held_out.csv", known + _headers(columns, "", " predicted", " low", " high"), rows
-    )
-    if predictions:
-        header = [*known, *_headers(columns, "", " low", " high"), "extrapolated"]
-        write_csv(run.output_dir / "predictions.csv", header, predictions)
-        run.console.print(f"predictions.csv has {len(predictions)} rows for the new conditions.")
+    _write_tables(run, outcomes, predictions, columns)
     final.save(run.output_dir / "model.pt")
     summary = {"selected": SELECTED, "methods": methods, "data": data.name, "split": split, "level": level}
-    run.finish({**summary, "task_models": kinds, **fit}, headline)
+    run.finish(summary | fit, headline)
     return methods[SELECTED]["rmse"]
+
+
+def _fit_without(
+    data: TaskTable, models: list[RowModel], model: HyperProcessModel, bounds: str, left_out: Sequence[int]
+) -> tuple[HyperProcessModel, list[Source]]:
+    kept = [at for at in range(len(models)) if at not in left_out]
+    sources = as_sources([data.tasks[at] for at in kept], [models[at] for at in kept], bounds)
+    spaced = log_spaced(np.vstack([source.x for source in sources]))
+    # A task left out has to be scored, and a 0 has no logarithm.
+    logged = model.log_inputs or [at for at in spaced if all(task.x[:, at].min() > 0 for task in data.tasks)]
+    return fit_hpm(clone(model).set_params(log_inputs=logged), sources, data.columns), sources
+
+
+def _warn_of_short_tasks(hpm: HyperProcessModel, data: TaskTable) -> None:
+    if hpm.shared_bounds_ is not None and (short := short_tasks(data.tasks)):
+        names = listed(data.columns.describe(task.condition) for task in short)
+        message = f"The rows of {names} cover only part of the inputs' range, so the rest is a guess."
+        warnings.warn(f"{message} Add rows.", ZslWarning, stacklevel=3)
+
+
+def _describe_task_models(run: Run, models: list[RowModel], columns: Columns) -> dict[str, dict[str, int]]:
+    kinds = {}
+    for at, name in enumerate(columns.outputs):
+        kinds[name] = dict(Counter(each.kinds[at] for each in models).most_common())
+        counts = ", ".join(f"{count} × {kind}" for kind, count in kinds[name].items())
+        run.console.print(f"Task models of {name}: {counts}", soft_wrap=True)
+    return kinds
+
+
+def _write_tables(run: Run, outcomes: list[Outcome], predictions: list[list[Any]], columns: Columns) -> None:
+    rows = []
+    for each in outcomes:
+        rows += _rows(each.task.condition, each.task.x, each.task.y, each.predicted[SELECTED], *each.band)
+    write_csv(run.output_dir / "held_out.csv", _header(columns, "", " predicted", " low", " high"), rows)
+    if predictions:
+        header = [*_header(columns, "", " low", " high"), "extrapolated"]
+        write_csv(run.output_dir / "predictions.csv", header, predictions)
+        run.console.print(f"predictions.csv has {len(predictions)} rows for the new conditions.")
 
 
 def _folds(data: TaskTable, folds: int | None, seed: int) -> list[list[int]]:
@@ -154,8 +154,8 @@ def _usual_inputs(hpm: HyperProcessModel, model: PredictedModel, data: TaskTable
     return np.array(list(product(*axes)))
 
 
-def _headers(columns: Columns, *endings: str) -> list[str]:
-    return [name + ending for name in columns.outputs for ending in endings]
+def _header(columns: Columns, *endings: str) -> list[str]:
+    return columns.conditions + columns.inputs + [name + end for name in columns.outputs for end in endings]
 
 
 def _rows(condition: np.ndarray, x: np.ndarray, *values: np.ndarray) -> list[list[float]]:

@@ -12,8 +12,8 @@ from zsl.storage import stored
 STEPS = 30
 # A weak normal prior on each log length keeps a handful of tasks from choosing an extreme one.
 PRIOR_MEAN, PRIOR_PRECISION = 0.7, 0.3
-# Where the tasks cannot tell noise from signal, this pull on the log nugget prefers signal.
-NUGGET_PULL = 0.1
+# Where the tasks cannot tell noise from signal, this penalty on the log nugget prefers signal.
+NUGGET_PENALTY = 0.1
 # The lengths are tuned as if y had noise of this share of its variance. Without it, an output that is exactly
 # linear in one condition drives the nugget to its floor, and the other lengths shrink to push it further.
 BLUR = 1e-7
@@ -57,7 +57,7 @@ class GaussianProcess(KernelHead):
         for _ in range(STEPS):
             gradient = self.likelihood_gradient(x, y, logs)
             gradient[..., :-1] += PRIOR_PRECISION * (logs[..., :-1] - PRIOR_MEAN)
-            gradient[..., -1] += NUGGET_PULL / 2
+            gradient[..., -1] += NUGGET_PENALTY / 2
             sign = gradient.nan_to_num().sign()
             turned = sign * previous < 0
             step = step * torch.where(turned, 0.5, 1 + 0.2 * sign * previous)
@@ -77,13 +77,12 @@ class GaussianProcess(KernelHead):
         precision = inverse - ones * ones.mT / ones.sum(-2, keepdim=True)
         weights = precision @ y
         blur = BLUR * y.square().sum((-2, -1), keepdim=True) / tasks
-        misfit = (weights * y).sum((-2, -1), keepdim=True) + blur * (precision * eye).sum(
-            (-2, -1), keepdim=True
-        )
-        pull = precision - (tasks - 1) * (weights @ weights.mT + blur * precision @ precision) / misfit
-        pairs = pull * slope
+        trace = (precision * eye).sum((-2, -1), keepdim=True)
+        misfit = (weights * y).sum((-2, -1), keepdim=True) + blur * trace
+        by_gram = precision - (tasks - 1) * (weights @ weights.mT + blur * precision @ precision) / misfit
+        pairs = by_gram * slope
         by_length = (x * (pairs.sum(-1, keepdim=True) * x - pairs @ x)).sum(-2)
-        return torch.cat([by_length, nugget * pull.diagonal(dim1=-2, dim2=-1).sum(-1, keepdim=True) / 2], -1)
+        return torch.cat([by_length, nugget * by_gram.diagonal(0, -2, -1).sum(-1, keepdim=True) / 2], -1)
 
     def _profile(self, r: Tensor) -> tuple[Tensor, Tensor]:
         """k(r) and −k′(r)/r."""

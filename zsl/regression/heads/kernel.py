@@ -100,9 +100,8 @@ class KernelHead(Head):
         return found
 
     def leave_one_out(self) -> tuple[Tensor, Tensor]:
-        return self.residuals([torch.arange(self.centres_.shape[-2], device=self.centres_.device)[:, None]])[
-            0
-        ]
+        singles = torch.arange(self.centres_.shape[-2], device=self.centres_.device)[:, None]
+        return self.residuals([singles])[0]
 
     def held_out(self, x: Tensor, y: Tensor) -> Tensor:
         missed, _ = clone(self).fit(x, y).leave_one_out()

@@ -18,6 +18,11 @@ def forward(layers: Sequence[Tensor], x: Tensor) -> Tensor:
     return x
 
 
+def _loss(layers: Sequence[Tensor], x: Tensor, y: Tensor, seen: Tensor) -> Tensor:
+    """Each network learns from the tasks that its row of `seen` marks."""
+    return (((forward(layers, x) - y).square().sum(-1) * seen).sum(1) / seen.sum(1)).sum()
+
+
 @stored("mlp_head", "hidden", "steps", "learning_rate", "random_state", "layers_")
 class MLP(Head):
     """A tanh network with these `hidden` widths, trained by Lightning on all tasks at once, with Adam."""
@@ -62,7 +67,5 @@ class MLP(Head):
             for inputs, outputs in zip([x.shape[1], *self.hidden], [*self.hidden, y.shape[1]], strict=True)
         ]
         layers[-1].zero_()
-        networks = Networks(
-            [layer.repeat(len(seen), 1, 1) for layer in layers], self.learning_rate, self.steps
-        )
-        return networks.trained_on(x, y, seen)
+        copies = [layer.repeat(len(seen), 1, 1) for layer in layers]
+        return Networks(copies, _loss, self.learning_rate, self.steps).trained_on(x, y, seen)

@@ -1,29 +1,25 @@
 """Training the MLP head with Lightning."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor, nn
 
-from zsl.regression.heads.mlp import forward
 from zsl.training import train_quietly
 
 
 class Networks(LightningModule):
-    """Networks that learn side by side, each from the tasks that its row of `seen` marks."""
+    """Layers that Adam fits to a `loss` of them."""
 
-    def __init__(self, layers: Sequence[Tensor], learning_rate: float, steps: int) -> None:
+    def __init__(self, layers: list[Tensor], loss: Callable[..., Tensor], rate: float, steps: int) -> None:
         super().__init__()
         self.layers = nn.ParameterList(layers)
-        self.learning_rate = learning_rate
-        self.steps = steps
+        self.loss, self.learning_rate, self.steps = loss, rate, steps
 
-    def training_step(self, batch: tuple[Tensor, Tensor, Tensor]) -> Tensor:
-        x, y, seen = batch
-        misses = (forward(list(self.layers), x) - y).square().sum(-1)
-        return ((misses * seen).sum(1) / seen.sum(1)).sum()
+    def training_step(self, batch: tuple[Tensor, ...]) -> Tensor:
+        return self.loss(list(self.layers), *batch)
 
     def configure_optimizers(self) -> Any:
         optimiser = torch.optim.Adam(self.parameters(), self.learning_rate)
