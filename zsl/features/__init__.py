@@ -7,6 +7,7 @@ from zsl.features.images.descriptors import KernelDescriptors
 from zsl.features.images.dinov2 import DINOv2
 from zsl.features.images.pixels import Pixels
 from zsl.features.images.resnet import Logits, ResNet
+from zsl.features.images.siglip import SigLIP
 from zsl.features.text.clsi import CLSI
 from zsl.features.text.tfidf import Tfidf
 
@@ -21,6 +22,7 @@ __all__ = [
     "Pixels",
     "Precomputed",
     "ResNet",
+    "SigLIP",
     "Tfidf",
     "block_widths",
     "features_of",

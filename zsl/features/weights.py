@@ -6,10 +6,12 @@ import re
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from zsl.errors import ZslError, ZslWarning
+from zsl.files import stamp_of
 
 MODEL_FILES = ("config.json", "model.safetensors")
 # A repository's main branch moves on, so the models that we choose are taken at these commits.
@@ -90,9 +92,14 @@ def revision_of(files: Sequence[Path]) -> str | None:
 
 
 def checksum_of(files: Sequence[Path]) -> str:
-    """The SHA-256 of the files' bytes, one after another."""
+    """The SHA-256 of the files' bytes, one after another. They are read again only once they change."""
+    return _checksum(tuple((path.resolve(), stamp_of(path), path.stat().st_size) for path in files))
+
+
+@lru_cache
+def _checksum(stamped: tuple[tuple[Path, object, int], ...]) -> str:
     digest = hashlib.sha256()
-    for path in files:
+    for path, *_ in stamped:
         with path.open("rb") as file:
             while block := file.read(2**20):
                 digest.update(block)

@@ -11,6 +11,10 @@ RENAMED = {
 }
 # By part: fields that format 1 lacks, with the values that keep its answers.
 ADDED: dict[str, dict[str, Any]] = {
+    **{
+        name: {"revision": None, "reduced_jpeg": False}
+        for name in ("alexnet_fc6", "dinov2", "logits", "resnet")
+    },
     "sentence_encoder": {"revision": None, "pooling": "mean", "prompt": ""},
 }
 # These belonged to the process that saved the model.

@@ -23,6 +23,7 @@ HOMES = {
     "pixels": "zsl.features.images.pixels",
     "resnet": "zsl.features.images.resnet",
     "logits": "zsl.features.images.resnet",
+    "siglip": "zsl.features.images.siglip",
     "article_reader": "zsl.features.text.articles",
     "clsi": "zsl.features.text.clsi",
     "sentence_encoder": "zsl.features.text.sentence_encoder",

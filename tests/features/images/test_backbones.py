@@ -1,3 +1,5 @@
+import copy
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,18 @@ from torchvision import transforms
 
 import zsl
 from zsl import ZslError, storage
-from zsl.features import AlexNetFC6, Concatenated, DINOv2, Logits, Pixels, Precomputed, ResNet, block_widths
+from zsl.features import (
+    AlexNetFC6,
+    Concatenated,
+    DINOv2,
+    Logits,
+    Pixels,
+    Precomputed,
+    ResNet,
+    SigLIP,
+    block_widths,
+)
+from zsl.features.images.preprocessing import Preprocessing
 
 IMAGENET = transforms.Compose(
     [
@@ -43,17 +56,47 @@ def test_resnet_and_logits_agree_with_timm_and_share_one_pass(photos, timm_folde
     folder, network = timm_folder
     pixels = batch(photos, timm.data.create_transform(**timm.data.resolve_model_data_config(network)))
     assert_alike(ResNet(str(folder)).extract(photos), network.forward_features(pixels).mean((2, 3)))
+    torch.testing.assert_close(Logits(str(folder)).network()(pixels), network(pixels))
     monkeypatch.delattr(timm, "create_model")
     assert_alike(Logits(str(folder)).extract(photos), network(pixels))
 
 
+def scrambled(network):
+    """A new network's biases are 0 and its gains 1, which would hide a missing one."""
+    torch.manual_seed(0)
+    for parameter in network.parameters():
+        parameter.add_(0.1 * torch.randn_like(parameter))
+    return network.eval()
+
+
+@pytest.mark.slow
 @torch.no_grad()
-def test_dinov2_agrees_with_transformers_and_refuses_missing_weights(photos, tmp_path):
+def test_siglip_agrees_with_transformers(photos, tmp_path):
+    from transformers import SiglipConfig, SiglipModel
+
+    tower = {"hidden_size": 16, "intermediate_size": 24, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = SiglipConfig(text_config=tower, vision_config=tower | {"image_size": 64})
+    (network := scrambled(SiglipModel(config))).save_pretrained(tmp_path / "siglip")
+    squash = transforms.Resize((64, 64), transforms.InterpolationMode.BICUBIC)
+    pixels = batch(
+        photos, transforms.Compose([squash, transforms.ToTensor(), transforms.Normalize(0.5, 0.5)])
+    )
+    ours, expected = SigLIP(str(tmp_path / "siglip")), network.vision_model(pixels).pooler_output
+    torch.testing.assert_close(ours.network()(pixels), expected, atol=1e-4, rtol=1e-4)
+    assert_alike(ours.extract(photos), expected)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("settings", [{"image_size": 518}, {"use_swiglu_ffn": True, "qkv_bias": False}])
+@torch.no_grad()
+def test_dinov2_agrees_with_transformers_and_refuses_missing_weights(settings, photos, tmp_path):
     from transformers import Dinov2Config, Dinov2Model
 
-    network = Dinov2Model(Dinov2Config(hidden_size=16, num_hidden_layers=1, num_attention_heads=2)).eval()
-    network.save_pretrained(folder := tmp_path / "dino")
-    assert_alike(DINOv2(str(folder)).extract(photos), network(batch(photos, IMAGENET)).pooler_output)
+    config = Dinov2Config(hidden_size=16, num_hidden_layers=2, num_attention_heads=2, **settings)
+    (network := scrambled(Dinov2Model(config))).save_pretrained(folder := tmp_path / "dino")
+    ours, pixels = DINOv2(str(folder)), batch(photos, IMAGENET)
+    torch.testing.assert_close(ours.network()(pixels), network(pixels).pooler_output, atol=1e-4, rtol=1e-4)
+    assert_alike(ours.extract(photos), network(pixels).pooler_output)
     weights = load_file(folder / "model.safetensors")
     del weights["layernorm.bias"]
     save_file(weights, folder / "model.safetensors", {"format": "pt"})
@@ -61,6 +104,7 @@ def test_dinov2_agrees_with_transformers_and_refuses_missing_weights(photos, tmp
         DINOv2(str(folder)).extract(photos)
 
 
+@pytest.mark.slow
 @torch.no_grad()
 def test_alexnet_gives_fc6_of_torchvision_weights(photos, tmp_path, monkeypatch):
     from torchvision.models import AlexNet_Weights, alexnet
@@ -114,6 +158,48 @@ def test_a_damaged_or_incomplete_model_folder_is_named(photos, timm_folder):
         ResNet(str(folder)).extract(photos)
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_the_crop_is_torchvisions_to_the_pixel(seed):
+    random = np.random.default_rng(seed)
+    image = Image.fromarray(random.integers(256, size=(*random.integers(20, 160, 2), 3), dtype=np.uint8))
+    scaled = transforms.Resize(37, transforms.InterpolationMode.BICUBIC)(image)
+    np.testing.assert_array_equal(Preprocessing(37, 32).cropped(image), transforms.CenterCrop(32)(scaled))
+
+
+def test_a_large_jpeg_is_decoded_reduced_and_upright_unless_the_model_was_trained_otherwise(
+    photos, timm_folder, tmp_path, monkeypatch
+):
+    exif, sizes, cropped = Image.Exif(), [], Preprocessing.cropped
+    exif[0x0112] = 6  # turned on its side
+    Image.open(photos[0]).resize((1600, 1200)).save(large := tmp_path / "large.jpg", exif=exif)
+    monkeypatch.setattr(Preprocessing, "cropped", lambda *both: sizes.append(both[1].size) or cropped(*both))
+    storage.save(ResNet(str(timm_folder[0]), reduced_jpeg=False), tmp_path / "model.pt")
+    plain = zsl.load(tmp_path / "model.pt").extract([large])
+    np.testing.assert_allclose(ResNet(str(timm_folder[0])).extract([large]), plain, atol=0.05 * plain.max())
+    assert sizes == [(1200, 1600), (150, 200)]
+
+
+def test_the_network_is_kept_between_calls_and_left_out_of_copies(photos, timm_folder, monkeypatch):
+    backbone = ResNet(str(timm_folder[0]))
+    backbone.extract(photos[:1])
+    monkeypatch.delattr(ResNet, "_network")
+    assert len(backbone.extract(photos[1:])) == 4
+    assert copy.deepcopy(backbone) == backbone and len(pickle.dumps(backbone)) < 1000
+
+
+def test_a_saved_backbone_asks_the_hub_for_its_own_revision(timm_folder, tmp_path, monkeypatch):
+    snapshot, asked = tmp_path / "snapshots" / ("ab" * 20), []
+    snapshot.parent.mkdir()
+    timm_folder[0].rename(snapshot)
+    monkeypatch.setattr(
+        "zsl.features.images.backbone.model_files",
+        lambda model, names, revision: asked.append(revision) or [snapshot / name for name in names],
+    )
+    storage.save(ResNet("someone/resnet"), tmp_path / "model.pt")
+    zsl.load(tmp_path / "model.pt").preprocessing()
+    assert asked == [None, "ab" * 20]
+
+
 def test_pixels_are_grey_levels_in_reading_order():
     image = Image.fromarray(np.array([[0, 255], [51, 102]], dtype=np.uint8))
     np.testing.assert_allclose(Pixels(2).extract([image]), [[0, 1, 0.2, 0.4]])
@@ -143,6 +229,7 @@ def test_what_cannot_work_is_refused(make):
         make()
 
 
+@pytest.mark.slow
 def test_dinov2_reproduces_the_stored_bird_features(data_dir):
     with np.load(data_dir / "birds/features/dinov2-small.npz") as stored:
         files, expected = stored["files"][::2000], stored["features"][::2000].astype(np.float32)

@@ -1,4 +1,5 @@
 import shutil
+import threading
 
 import numpy as np
 import pytest
@@ -6,23 +7,25 @@ from PIL import Image
 
 from zsl import ZslError, ZslWarning
 from zsl.features.images import cache
-from zsl.features.images.base import prepared
+from zsl.features.images.base import decoded, prepared_batches
 from zsl.features.images.cache import FeatureCache
 
 
+def mean_colour(image):
+    return np.asarray(decoded(image)).mean((0, 1), dtype=np.float32)
+
+
 class MeanColour:
-    def __init__(self, stop_after=None):
-        self.seen, self.stop_after = [], stop_after
+    def __init__(self):
+        self.seen = []
 
-    def __call__(self, images):
-        if len(self.seen) == self.stop_after:
-            raise KeyboardInterrupt
-        self.seen += images
-        return prepared(images, lambda image: np.asarray(image).mean((0, 1), dtype=np.float32))
+    def __call__(self, image):
+        self.seen.append(image)
+        return mean_colour(image)
 
 
-def rows(images, compute=None, **settings):
-    return FeatureCache("test", settings).rows(images, compute or MeanColour(), 1)
+def rows(images, prepare=mean_colour, compute=np.copy, **settings):
+    return FeatureCache("test", settings).rows(images, prepare, compute, 1)
 
 
 def test_a_moved_file_is_a_hit_and_an_edited_one_a_miss(photos, tmp_path):
@@ -37,7 +40,7 @@ def test_a_moved_file_is_a_hit_and_an_edited_one_a_miss(photos, tmp_path):
 def test_other_settings_share_nothing(photos):
     rows(photos, size=1)
     rows(photos, compute := MeanColour(), size=2)
-    assert compute.seen == photos
+    assert set(compute.seen) == set(photos)
 
 
 def test_images_in_memory_are_told_apart_by_their_palettes():
@@ -47,19 +50,39 @@ def test_images_in_memory_are_told_apart_by_their_palettes():
     assert rows([red, blue]).tolist() == [[255, 0, 0], [0, 0, 255]]
 
 
-def test_an_interrupted_extraction_resumes(photos, monkeypatch):
-    monkeypatch.setattr(cache, "CHUNK", 2)
+def test_an_interrupted_extraction_resumes(photos):
+    def stopped_at_the_fourth(batch):
+        if np.array_equal(batch[0], mean_colour(photos[3])):
+            raise KeyboardInterrupt
+        return batch
+
     with pytest.raises(KeyboardInterrupt):
-        rows(photos, MeanColour(stop_after=3))
-    resumed = rows(photos, compute := MeanColour())
-    assert compute.seen == photos[2:]
-    np.testing.assert_array_equal(resumed, MeanColour()(photos))
+        rows(photos, compute=stopped_at_the_fourth)
+    resumed = rows(photos, prepare := MeanColour())
+    assert set(prepare.seen) == set(photos[3:])
+    np.testing.assert_array_equal(resumed, [mean_colour(photo) for photo in photos])
+
+
+def test_a_look_up_opens_only_its_own_row(photos, monkeypatch):
+    rows(photos)
+    opened, real = [], cache.NpzFile
+    monkeypatch.setattr(cache, "NpzFile", lambda file: opened.append(file) or real(file))
+    rows(photos[:1])
+    assert len(opened) == 1
+
+
+def test_the_next_batch_and_no_more_is_prepared_while_the_caller_has_one():
+    started = [threading.Event() for _ in range(7)]
+    batches = prepared_batches(range(7), lambda number: started[number].set() or number, 2)
+    assert next(batches).tolist() == [0, 1]
+    assert started[3].wait(60) and not started[4].is_set()
+    assert [batch.tolist() for batch in batches] == [[2, 3], [4, 5], [6]]
 
 
 @pytest.mark.parametrize("kept", [0, 0.5])
 def test_a_damaged_file_is_computed_again(photos, empty_cache, kept):
     first = rows(photos)
-    (file,) = empty_cache.rglob("*.npz")
+    file = next(empty_cache.rglob("*.npz"))
     file.write_bytes(file.read_bytes()[: int(kept * file.stat().st_size)])
     np.testing.assert_array_equal(rows(photos), first)
 
@@ -79,9 +102,9 @@ def test_no_images_and_an_absent_one_are_refused(tmp_path):
 
 def test_each_rank_computes_its_share_and_gets_every_row(photos, monkeypatch):
     """The second of two ranks, which is handed the first one's rows."""
-    whole, compute = MeanColour()(photos), MeanColour()
+    whole, compute = [mean_colour(photo) for photo in photos], MeanColour()
     monkeypatch.setattr("zsl.distributed.world_size", lambda: 2)
     monkeypatch.setattr("torch.distributed.get_rank", lambda: 1)
     monkeypatch.setattr(cache, "gather", lambda own: [list(whole[:2]), own])
     np.testing.assert_array_equal(rows(photos, compute), whole)
-    assert compute.seen == photos[2:]
+    assert set(compute.seen) == set(photos[2:])

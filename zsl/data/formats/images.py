@@ -21,9 +21,14 @@ IMAGE_SUFFIXES = frozenset(
 )
 
 
-def open_image(path: str | os.PathLike[str]) -> Image.Image:
-    """The image at `path` in 8-bit RGB: upright by its EXIF tag, and on white where it is transparent."""
+def open_image(path: str | os.PathLike[str], least_side: int | None = None) -> Image.Image:
+    """The image at `path` in 8-bit RGB: upright by its EXIF tag, and on white where it is transparent.
+
+    With `least_side`, a JPEG is decoded as small as its format allows with both sides at least that long.
+    """
     with _opened(path) as image:
+        if least_side:
+            image.draft(None, (least_side, least_side))
         return as_seen(image)
 
 

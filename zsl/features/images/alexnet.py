@@ -19,7 +19,17 @@ TORCHVISION = "torchvision/alexnet"
 class AlexNetFC6(Backbone):
     """The 4,096 rectified outputs of AlexNet's sixth layer.
 
-    `model` is torchvision's ImageNet weights, which are downloaded once, or the path of a state dict.
+    Args:
+        model: torchvision's ImageNet weights, which are downloaded once, or the path of a state dict. The
+            other arguments are every backbone's: `checksum`, `batch_size`, `device`, `reduced_jpeg`.
+
+    Example:
+        >>> AlexNetFC6().extract(["jay.jpg", "crow.jpg"]).shape  # doctest: +SKIP
+        (2, 4096)
+
+    References:
+        Krizhevsky, One weird trick for parallelizing convolutional neural networks,
+        https://arxiv.org/abs/1404.5997
     """
 
     model: str = TORCHVISION

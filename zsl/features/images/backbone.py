@@ -1,49 +1,25 @@
 """What the pretrained networks share: batches, precision, the cache, and their place in a saved model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import torch
-from PIL import Image
 from safetensors import SafetensorError
-from torch import Tensor, nn
+from torch import nn
 
 from zsl.arrays import resolve_device
 from zsl.errors import ZslError
-from zsl.features.images.base import ImageSource, prepared
+from zsl.features.images.base import ImageSource, decoded
 from zsl.features.images.cache import FeatureCache, check_batch_size
-from zsl.features.weights import checksum_of, model_files
+from zsl.features.images.preprocessing import Preprocessing
+from zsl.features.weights import MODEL_FILES, checksum_of, model_files, revision_of
 
-BACKBONE_FIELDS = "model", "checksum", "batch_size"
-
-
-class Preprocessing(NamedTuple):
-    """Scale the shorter side to `resize`, cut out the central `crop` pixels, and standardise the colours."""
-
-    resize: int = 256
-    crop: int = 224
-    mean: Sequence[float] = (0.485, 0.456, 0.406)
-    std: Sequence[float] = (0.229, 0.224, 0.225)
-
-    def cropped(self, image: Image.Image) -> np.ndarray:
-        from torchvision.transforms import InterpolationMode
-        from torchvision.transforms.functional import center_crop, resize
-
-        # Scaling up the whole of a long, thin strip could take gigabytes, for pixels that are then cut off.
-        longest = 8 * min(image.size)
-        if max(image.size) > longest:
-            image = center_crop(image, [min(image.height, longest), min(image.width, longest)])
-        return np.asarray(center_crop(resize(image, [self.resize], InterpolationMode.BICUBIC), [self.crop]))
-
-    def batch(self, images: Sequence[ImageSource], device: torch.device) -> Tensor:
-        """(n, 3, crop, crop), with the channels last in memory, where convolutions want them."""
-        pixels = torch.from_numpy(prepared(images, self.cropped)).to(device) / 255
-        return ((pixels - pixels.new_tensor(self.mean)) / pixels.new_tensor(self.std)).permute(0, 3, 1, 2)
+BACKBONE_FIELDS = "model", "checksum", "batch_size", "revision", "reduced_jpeg"
+Network = TypeVar("Network", bound="Backbone")
 
 
 def has_bfloat16(device: torch.device) -> bool:
@@ -55,12 +31,23 @@ def has_bfloat16(device: torch.device) -> bool:
 
 @dataclass(frozen=True)
 class Backbone(ABC):
-    """A pretrained network, by name. With a `checksum`, as in a saved model, other weights are refused."""
+    """A pretrained network, by name.
+
+    Args:
+        model: a name on the Hugging Face hub, or a folder with `config.json` and `model.safetensors`.
+        checksum: the SHA-256 of those files. With it, as in a saved model, other weights are refused.
+        batch_size: by default 4 on a CPU and 128 on a GPU.
+        device: `"auto"`, `"cpu"`, `"cuda"` or `"cuda:N"`.
+        revision: the commit to download from the hub.
+        reduced_jpeg: decode a large JPEG at a half, a quarter or an eighth of its size, which is faster.
+    """
 
     model: str
     checksum: str | None = None
     batch_size: int | None = None
     device: str = "auto"
+    revision: str | None = None
+    reduced_jpeg: bool = True
 
     family: ClassVar[str]
 
@@ -69,26 +56,61 @@ class Backbone(ABC):
 
     def extract(self, images: Sequence[ImageSource]) -> np.ndarray:
         """(n, d) in float32. The network is not even loaded when the cache has every image."""
-        device, files = resolve_device(self.device), self._files()
-        checksum, steps, half = self._checked(files), self._preprocessing(files), has_bfloat16(device)
-        forward = cache(lambda: self._loaded(files, device))
+        device, steps = resolve_device(self.device), self.preprocessing()
+        checksum, half = self._checked(self._files()), has_bfloat16(device)
+        # Scaling down by two or more afterwards hides how the decoder scaled.
+        least_side = 2 * steps.resize if self.reduced_jpeg else None
 
-        def compute(batch: Sequence[ImageSource]) -> np.ndarray:
-            network, pixels = forward(), steps.batch(batch, device)
+        def compute(crops: np.ndarray) -> np.ndarray:
+            network = self._ready(checksum, device, half)
             with torch.inference_mode(), torch.autocast(device.type, torch.bfloat16, enabled=half):
-                return network(pixels).float().cpu().numpy()
+                return network(steps.standardised(torch.from_numpy(crops).to(device))).float().cpu().numpy()
 
-        precision = "bfloat16" if half else "float32"
-        settings = {"checksum": checksum, "resize": steps.resize, "crop": steps.crop, "precision": precision}
+        settings = {"checksum": checksum, "steps": steps, "bfloat16": half, "least_side": least_side}
         # A CPU is fastest on batches whose activations stay in its caches.
-        batch_size = self.batch_size or (2 if device.type == "cpu" else 128)
-        return FeatureCache(self.family, settings).rows(images, compute, batch_size)
+        batch_size = self.batch_size or (4 if device.type == "cpu" else 128)
+        return FeatureCache(self.family, settings).rows(
+            images, lambda image: steps.cropped(decoded(image, least_side)), compute, batch_size
+        )
 
-    def for_saving(self) -> "Backbone":
+    def network(self) -> nn.Module:
+        """A new copy in float32 on the CPU, from standardised pixels to features."""
+        return self._built()
+
+    def preprocessing(self) -> Preprocessing:
+        return Preprocessing()
+
+    def for_saving(self: Network) -> Network:
         """A copy that accepts only the files that are there now, from any working folder."""
         local = Path(self.model).expanduser()
-        model = str(local.resolve()) if local.exists() else self.model
-        return replace(self, model=model, checksum=self.checksum or checksum_of(self._files()))
+        pinned = replace(self, model=str(local.resolve())) if local.exists() else self
+        if self.checksum:  # a loaded model is saved again without its network's files
+            return pinned
+        files = self._files()
+        return replace(pinned, checksum=checksum_of(files), revision=revision_of(files) or self.revision)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Copies and pickles leave the loaded network behind."""
+        return {name: value for name, value in vars(self).items() if name != "_loaded"}
+
+    def _ready(self, checksum: str, device: torch.device, half: bool) -> nn.Module:
+        """The network on `device`, kept for the next call."""
+        loaded = vars(self).setdefault("_loaded", {})
+        if (checksum, device) not in loaded:
+            network = self._built()
+            for layer in network.modules():
+                if half and isinstance(layer, nn.Linear | nn.Conv2d):  # autocast would, for every batch
+                    layer.bfloat16()
+            loaded[checksum, device] = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return loaded[checksum, device]
+
+    def _built(self) -> nn.Module:
+        self._checked(files := self._files())
+        try:
+            return self._network(files).eval().requires_grad_(False)
+        except (OSError, KeyError, RuntimeError, SafetensorError, TypeError, ValueError) as error:
+            cause = str(error).partition("\n")[0]
+            raise ZslError(f"{self.model!r} is damaged, or is no {self.family} model: {cause}") from error
 
     def _checked(self, files: list[Path]) -> str:
         found = checksum_of(files)
@@ -99,22 +121,8 @@ class Backbone(ABC):
             )
         return found
 
-    def _loaded(self, files: list[Path], device: torch.device) -> Callable[[Tensor], Tensor]:
-        try:
-            network = self._network(files).eval().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        except (OSError, KeyError, RuntimeError, SafetensorError, ValueError) as error:
-            cause = str(error).partition("\n")[0]
-            raise ZslError(f"{self.model!r} is damaged, or is no {self.family} model: {cause}") from error
-        return lambda pixels: self._forward(network, pixels)
-
     def _files(self) -> list[Path]:
-        return model_files(self.model)
-
-    def _preprocessing(self, files: list[Path]) -> Preprocessing:
-        return Preprocessing()
-
-    def _forward(self, network: Any, pixels: Tensor) -> Tensor:
-        return network(pixels)
+        return model_files(self.model, MODEL_FILES, self.revision)
 
     @abstractmethod
     def _network(self, files: list[Path]) -> nn.Module: ...

@@ -1,7 +1,7 @@
 """What an image feature extractor is, and how a data set gets its features."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias
@@ -16,6 +16,7 @@ from zsl.errors import ZslError
 from zsl.storage import stored
 
 ImageSource: TypeAlias = str | os.PathLike[str] | Image.Image
+Prepare: TypeAlias = Callable[[ImageSource], np.ndarray]
 
 
 class ImageFeatures(Protocol):
@@ -27,7 +28,15 @@ class ImageFeatures(Protocol):
 @stored("precomputed_features", "file")
 @dataclass(frozen=True)
 class Precomputed:
-    """Features made earlier. The data set's loader reads them from `<data set>/features/<file>.npz`."""
+    """Features made earlier. The data set's loader reads them from `<data set>/features/<file>.npz`.
+
+    Args:
+        file: the file's name, without its suffix.
+
+    Example:
+        >>> Precomputed("siglip-base").file
+        'siglip-base'
+    """
 
     file: str = "dinov2-small"
 
@@ -47,13 +56,28 @@ def features_of(data: ImageData, extractor: ImageFeatures | None) -> np.ndarray:
     return extractor.extract(data.images)
 
 
-def prepared(images: Sequence[ImageSource], prepare: Callable[[Image.Image], np.ndarray]) -> np.ndarray:
-    """`prepare` of each image in RGB, stacked. Pillow frees the interpreter lock, so threads help."""
+def decoded(image: ImageSource, least_side: int | None = None) -> Image.Image:
+    """In RGB, upright and on white. A JPEG file may come reduced, but to no less than `least_side`."""
+    return as_seen(image) if isinstance(image, Image.Image) else open_image(image, least_side)
 
-    def one(image: ImageSource) -> np.ndarray:
-        return prepare(as_seen(image) if isinstance(image, Image.Image) else open_image(image))
 
+def require_some(images: Sequence[ImageSource]) -> None:
     if len(images) == 0:
         raise ZslError("There are no images to extract features from. Give at least one.")
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        return np.stack(list(pool.map(one, images)))
+
+
+def prepared_batches(
+    images: Sequence[ImageSource], prepare: Prepare, size: int
+) -> Generator[np.ndarray, None, None]:
+    """`prepare` of each image, stacked `size` at a time.
+
+    Threads work on the next batch while the caller has this one, since Pillow frees the interpreter lock.
+    """
+    pool = ThreadPoolExecutor(torch.get_num_threads())
+    try:
+        following = pool.map(prepare, images[:size])
+        for start in range(size, len(images) + size, size):
+            batch, following = following, pool.map(prepare, images[start : start + size])
+            yield np.stack(list(batch))
+    finally:
+        pool.shutdown(cancel_futures=True)

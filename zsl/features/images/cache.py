@@ -2,27 +2,27 @@
 
 import hashlib
 import json
-import uuid
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
+from numpy.lib.npyio import NpzFile
 from PIL import Image
 from tqdm import tqdm
 
 from zsl.distributed import gather, rank, shard
 from zsl.errors import ZslError, ZslWarning
-from zsl.features.images.base import ImageSource
-from zsl.files import atomic_write, cache_dir
+from zsl.features.images.base import ImageSource, Prepare, prepared_batches, require_some
+from zsl.files import cache_dir
 
-Compute: TypeAlias = Callable[[Sequence[ImageSource]], np.ndarray]
+Compute: TypeAlias = Callable[[np.ndarray], np.ndarray]
 
-# Rows to a file: the most work that a kill can lose.
-CHUNK = 128
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def check_batch_size(batch_size: int | None) -> None:
@@ -33,8 +33,7 @@ def check_batch_size(batch_size: int | None) -> None:
 def content_key(image: ImageSource) -> str:
     """A digest of a file's bytes or an image's pixels: a moved file is a hit, an edited one a miss."""
     if isinstance(image, Image.Image):
-        # "as seen" sets these apart from rows that were cached before such images were turned upright.
-        header = repr(("as seen", image.mode, image.size, image.getpalette(), image.info.get("transparency")))
+        header = repr((image.mode, image.size, image.getpalette(), image.info.get("transparency")))
         return hashlib.sha256(header.encode() + image.getexif().tobytes() + image.tobytes()).hexdigest()
     try:
         return hashlib.sha256(Path(image).read_bytes()).hexdigest()
@@ -45,70 +44,57 @@ def content_key(image: ImageSource) -> str:
 class FeatureCache:
     """The rows computed so far under some settings, in a folder of their own.
 
-    Files are written whole, under a random name, and never changed. So a kill loses one chunk at most, and
-    runs that share the folder need no lock: at worst both compute a row.
+    Each row is a file, named by its key. So a look-up costs the same however many there are, and runs that
+    share the folder need no lock: at worst both compute a row.
     """
 
     def __init__(self, name: str, settings: Mapping[str, object]) -> None:
         digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
-        self.name = name
+        self.name, self.writable = name, True
         self.folder = cache_dir() / f"features-v{FORMAT_VERSION}" / f"{name}-{digest[:16]}"
 
-    def rows(self, images: Sequence[ImageSource], compute: Compute, batch_size: int) -> np.ndarray:
-        """One float32 row an image, in order. `compute` gets the images that are not cached, in batches.
+    def rows(
+        self, images: Sequence[ImageSource], prepare: Prepare, compute: Compute, batch_size: int
+    ) -> np.ndarray:
+        """One float32 row an image, in order. Those not cached are prepared, and computed in batches.
 
         The processes of a distributed run take a share of the images each, and all get every row.
         """
-        if len(images) == 0:
-            raise ZslError("There are no images to extract features from. Give at least one.")
-        shares = gather(self._rows(list(images)[shard(len(images))], compute, batch_size))
+        require_some(images)
+        own = list(images)[shard(len(images))]
+        keys = [content_key(image) for image in own]
+        found = {key: row for key in set(keys) if (row := self._stored(key)) is not None}
+        missing = {key: image for key, image in zip(keys, own, strict=True) if key not in found}
+        with (
+            closing(prepared_batches(list(missing.values()), prepare, batch_size)) as batches,
+            tqdm(
+                missing, self.name, unit="image", delay=2, mininterval=1, leave=False, disable=rank() > 0
+            ) as progress,
+        ):
+            for key, row in zip(progress, chain.from_iterable(map(compute, batches)), strict=True):
+                found[key] = row
+                self._store(key, row)
+        shares = gather([found[key] for key in keys])
         return np.stack([row for share in shares for row in share], dtype=np.float32)
 
-    def _rows(self, images: Sequence[ImageSource], compute: Compute, batch_size: int) -> list[np.ndarray]:
-        keys = [content_key(image) for image in images]
-        missing = dict(zip(keys, images, strict=True))
-        found: dict[str, np.ndarray] = {}
-        for key, row in self._stored(missing):
-            found[key] = row
-            del missing[key]
-        if missing:
-            found.update(self._computed(missing, compute, batch_size))
-        return [found[key] for key in keys]
+    def _path(self, key: str) -> Path:
+        return self.folder / key[:2] / f"{key[2:]}.npz"
 
-    def _stored(self, wanted: Mapping[str, object]) -> Iterator[tuple[str, np.ndarray]]:
-        for path in sorted(self.folder.glob("[!.]*.npz")):
-            try:
-                with path.open("rb") as file, np.load(file) as chunk:
-                    hits = {key: at for at, key in enumerate(chunk["keys"].tolist()) if key in wanted}
-                    rows = chunk["rows"][list(hits.values())] if hits else ()
-            except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
-                continue  # A damaged file only costs its rows, which are computed again.
-            yield from zip(hits, rows, strict=True)
-
-    def _computed(
-        self, missing: Mapping[str, ImageSource], compute: Compute, batch_size: int
-    ) -> dict[str, np.ndarray]:
-        keys, images = list(missing), list(missing.values())
-        found: dict[str, np.ndarray] = {}
-        chunk_size = max(CHUNK // batch_size, 1) * batch_size
-        with tqdm(
-            total=len(keys), desc=self.name, unit="image", delay=2, mininterval=1, disable=rank() > 0
-        ) as progress:
-            for start in range(0, len(keys), chunk_size):
-                chunk_keys, chunk = keys[start : start + chunk_size], images[start : start + chunk_size]
-                batches = []
-                for at in range(0, len(chunk), batch_size):
-                    batches.append(compute(chunk[at : at + batch_size]))
-                    progress.update(len(batches[-1]))
-                rows = np.concatenate(batches)
-                self._store(chunk_keys, rows)
-                found.update(zip(chunk_keys, rows, strict=True))
-        return found
-
-    def _store(self, keys: list[str], rows: np.ndarray) -> None:
+    def _stored(self, key: str) -> np.ndarray | None:
+        """A file that is damaged, or is still being written, fails its zip checksum and counts as absent."""
         try:
-            with atomic_write(self.folder / f"{uuid.uuid4().hex}.npz") as path:
-                np.savez(path, keys=np.array(keys), rows=rows)
+            with self._path(key).open("rb") as file:
+                return NpzFile(file)["row"]
+        except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
+            return None
+
+    def _store(self, key: str, row: np.ndarray) -> None:
+        if not self.writable:
+            return
+        try:
+            self._path(key).parent.mkdir(parents=True, exist_ok=True)
+            np.savez(self._path(key), row=row)
         except OSError as error:
+            self.writable = False
             advice = "The run goes on without it; set ZSL_CACHE_DIR to a folder with room."
             warnings.warn(f"Cannot write to {self.folder}: {error.strerror}. {advice}", ZslWarning, 1)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
-from sklearn.preprocessing import normalize
 
 from zsl.errors import ZslError
 from zsl.features.images.base import ImageFeatures, ImageSource, Precomputed
@@ -15,7 +14,16 @@ from zsl.storage import stored
 @stored("concatenated_features", "parts")
 @dataclass(frozen=True)
 class Concatenated:
-    """The features of each of `parts`, scaled to unit length so that none drowns the others."""
+    """The features of each of `parts`, scaled to unit length so that none drowns the others.
+
+    Args:
+        parts: the extractors, in the order of their columns.
+
+    Example:
+        >>> from zsl.features import Pixels
+        >>> Concatenated([Pixels(2), Pixels(3, colour=True)]).widths
+        [4, 27]
+    """
 
     parts: Sequence[ImageFeatures]
 
@@ -31,7 +39,12 @@ class Concatenated:
         return [width for part in self.parts for width in block_widths(part) or ()]
 
     def extract(self, images: Sequence[ImageSource]) -> np.ndarray:
-        return np.hstack([normalize(part.extract(images)) for part in self.parts], dtype=np.float32)
+        return np.hstack([_unit_rows(part.extract(images)) for part in self.parts], dtype=np.float32)
+
+
+def _unit_rows(features: np.ndarray) -> np.ndarray:
+    lengths = np.linalg.norm(features, axis=1, keepdims=True)
+    return features / np.where(lengths > 0, lengths, 1)
 
 
 def block_widths(extractor: ImageFeatures | None) -> list[int] | None:

@@ -6,11 +6,11 @@ from functools import cache
 
 import numpy as np
 import torch
-from PIL import Image, ImageOps
+from PIL import ImageOps
 
 from zsl.arrays import require_memory, resolve_device
 from zsl.errors import ZslError, listed
-from zsl.features.images.base import ImageSource, prepared
+from zsl.features.images.base import ImageSource, decoded
 from zsl.features.images.cache import FeatureCache, check_batch_size
 from zsl.features.images.codebooks import CELLS, Codebook, pictures_for
 from zsl.features.images.match_kernels import KINDS, STRIDE, MatchKernel
@@ -24,6 +24,20 @@ class KernelDescriptors:
 
     Each kind gives a unit-length block of 30 × `words` columns: 120,000 in all by default. The image is
     first scaled and cropped to `size` × `size`. Nothing is learned from any data set.
+
+    Args:
+        kinds: any of `"gradient"`, `"colour"`, `"normalised_colour"` and `"lbp"`.
+        words: the size of each kind's codebook.
+        size: a multiple of 8.
+        batch_size: by default 1 on a CPU and 32 on a GPU.
+        device: `"auto"`, `"cpu"`, `"cuda"` or `"cuda:N"`.
+
+    Example:
+        >>> KernelDescriptors(kinds=["gradient", "lbp"], words=100).widths
+        [3000, 3000]
+
+    References:
+        Bo, Ren and Fox, Kernel Descriptors for Visual Recognition, NeurIPS 2010.
     """
 
     kinds: Sequence[str] = tuple(KINDS)
@@ -52,14 +66,14 @@ class KernelDescriptors:
         require_memory(len(images) * sum(self.widths) * (2 + 4), torch.device("cpu"), what, advice)
         encoders = cache(lambda: self._encoders(device))
 
-        def compute(batch: Sequence[ImageSource]) -> np.ndarray:
-            pixels = torch.from_numpy(prepared(batch, self._cropped)).to(device).float()
+        def compute(crops: np.ndarray) -> np.ndarray:
+            pixels = torch.from_numpy(crops).to(device).float()
             blocks = [codebook.pooled(describe(pixels)) for describe, codebook in encoders()]
             return torch.cat(blocks, dim=1).half().cpu().numpy()
 
         settings = {"kinds": list(self.kinds), "words": self.words, "size": self.size}
         batch_size = self.batch_size or (1 if device.type == "cpu" else 32)
-        return FeatureCache("descriptors", settings).rows(images, compute, batch_size)
+        return FeatureCache("descriptors", settings).rows(images, self._cropped, compute, batch_size)
 
     def _encoders(self, device: torch.device) -> list[tuple[MatchKernel, Codebook]]:
         pictures = pictures_for(self.words)
@@ -68,5 +82,5 @@ class KernelDescriptors:
             for kind in self.kinds
         ]
 
-    def _cropped(self, image: Image.Image) -> np.ndarray:
-        return np.asarray(ImageOps.fit(image, (self.size, self.size)))
+    def _cropped(self, image: ImageSource) -> np.ndarray:
+        return np.asarray(ImageOps.fit(decoded(image), (self.size, self.size)))

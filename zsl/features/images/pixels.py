@@ -7,14 +7,23 @@ import numpy as np
 from PIL import Image
 
 from zsl.errors import ZslError
-from zsl.features.images.base import ImageSource, prepared
+from zsl.features.images.base import ImageSource, decoded, prepared_batches, require_some
 from zsl.storage import stored
 
 
 @stored("pixels", "size", "colour")
 @dataclass(frozen=True)
 class Pixels:
-    """The image scaled to `size` × `size`, in [0, 1]: grey, or red, green and blue with `colour`."""
+    """The image scaled to a small square, in [0, 1].
+
+    Args:
+        size: the square's side.
+        colour: red, green and blue, in place of grey.
+
+    Example:
+        >>> Pixels(size=2).extract([Image.new("RGB", (8, 8), "white")]).tolist()
+        [[1.0, 1.0, 1.0, 1.0]]
+    """
 
     size: int = 32
     colour: bool = False
@@ -24,8 +33,10 @@ class Pixels:
             raise ZslError(f"The size of pixel features must be from 1 to 1024, not {self.size}.")
 
     def extract(self, images: Sequence[ImageSource]) -> np.ndarray:
-        return prepared(images, self._scaled).reshape(len(images), -1).astype(np.float32) / 255
+        require_some(images)
+        pixels = np.concatenate(list(prepared_batches(list(images), self._scaled, 256)))
+        return pixels.reshape(len(images), -1).astype(np.float32) / 255
 
-    def _scaled(self, image: Image.Image) -> np.ndarray:
-        channels = image if self.colour else image.convert("L")
+    def _scaled(self, image: ImageSource) -> np.ndarray:
+        channels = decoded(image) if self.colour else decoded(image).convert("L")
         return np.asarray(channels.resize((self.size, self.size), Image.Resampling.BILINEAR))
