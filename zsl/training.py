@@ -12,6 +12,7 @@ import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.strategies import DDPStrategy
+from pytorch_lightning.utilities import rank_zero_only
 
 from zsl.distributed import rank, world_size
 
@@ -80,8 +81,6 @@ def train_quietly(
 
 @contextmanager
 def _silence() -> Iterator[None]:
-    from lightning_utilities.core.rank_zero import rank_zero_only
-
     loggers = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric")]
     levels = [logger.level for logger in loggers]
     for logger in loggers:
