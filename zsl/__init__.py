@@ -13,6 +13,7 @@ _HOMES = {
     "ZeroShotClassifier": "zsl.classification",
     "HyperProcessModel": "zsl.regression",
     "ZeroShotClassifierCV": "zsl.classification",
+    "ZeroShotModel": "zsl.classification",
     "ZslError": "zsl.errors",
     "ZslWarning": "zsl.errors",
     "load": "zsl.storage",

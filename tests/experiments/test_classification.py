@@ -57,7 +57,7 @@ def test_replacing_the_unseen_images_and_texts_changes_nothing_that_was_trained(
 
     def watched(model, *arguments):
         fit(model, *arguments)
-        trained.append((model.transfer_.matrix, model.seen_classifier_.coefficients, model.text_space_.gram))
+        trained.append((model.transfer_.matrix, model.seen_classifier_.coefficients, model.text_gram_))
         return model
 
     monkeypatch.setattr(ZeroShotClassifier, "fit", watched)

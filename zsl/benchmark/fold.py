@@ -10,7 +10,8 @@ from zsl.benchmark.workload import bird_fold
 from zsl.classification import LBFGS, SVMDT, KernelClassifier, ZeroShotClassifier
 from zsl.classification.svm.seen_svms import fit_seen_svms
 from zsl.classification.text.descriptions import seen_descriptions
-from zsl.classification.text.text_space import TextSpace, description_kernel
+from zsl.classification.text.mix import TextMix
+from zsl.classification.text.views import single_view
 from zsl.classification.transfer.problem import TransferProblem
 from zsl.features.text.words import count_words, stem_of
 
@@ -30,10 +31,10 @@ def run(quick: bool) -> list[Measurement]:
     def texts() -> None:
         forget_words()
         seen = seen_descriptions(fold.descriptions, model.classes_)
-        TextSpace(description_kernel(None, None, ("",)), seen, model.nugget)
+        TextMix(single_view(None, None, ("",))).read_seen(seen)
 
     mau = fold.mau(whole())  # and the imports are done
-    problem, seen = transfer_problem(model), model.seen_classifier_
+    problem, seen = transfer_problem(model), model.expansion
     gram, count = problem.image_gram, len(fold.labels)
     beta_dt = (
         model.with_adjustment(None).set_params(standardise=False).predict_classifiers(fold.new).coefficients
@@ -55,5 +56,5 @@ def transfer_problem(model: ZeroShotClassifier) -> TransferProblem:
     """The problem that a fitted model solved, where all its images are centres."""
     gram = model.centre_gram()
     labels = gram.new_tensor(np.asarray(model.centre_classes_)).long()
-    svms = model.seen_classifier_.coefficients
-    return TransferProblem(model.text_space_.gram.to(gram), gram, labels, svms, model.lambda1, model.lambda2)
+    svms = model.expansion.coefficients
+    return TransferProblem(model.text_gram_.to(gram), gram, labels, svms, model.lambda1, model.lambda2)

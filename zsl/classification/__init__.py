@@ -1,6 +1,7 @@
 """Classifiers from descriptions."""
 
 from zsl.classification.kernel_classifier import KernelClassifier
+from zsl.classification.own_method import ZeroShotModel
 from zsl.classification.prototypes.estimator import ZeroShotClassifierCV
 from zsl.classification.svm.mkl import MKL
 from zsl.classification.svm.svm_dt import SVMDT
@@ -16,4 +17,5 @@ __all__ = [
     "KernelClassifier",
     "ZeroShotClassifier",
     "ZeroShotClassifierCV",
+    "ZeroShotModel",
 ]

@@ -20,8 +20,8 @@ AUTO_CENTRES = 4_000
 AUTO_CENTRES_A_CLASS = 4
 
 
-def choose_centres(labels: np.ndarray, n_centres: int | str, seed: int) -> np.ndarray:
-    """Row numbers, ascending. Each class has its share of them, and one at least."""
+def choose_centres(labels: np.ndarray, n_centres: int | str | None, seed: int) -> np.ndarray:
+    """Row numbers, ascending. Each class has its share of them, and one at least. None is a silent "auto"."""
     count = _count(n_centres, len(labels), int(labels.max()) + 1)
     if count == len(labels):
         return np.arange(count)
@@ -30,17 +30,19 @@ def choose_centres(labels: np.ndarray, n_centres: int | str, seed: int) -> np.nd
     return np.sort(shuffled[np.argsort(share_before, kind="stable")[:count]])
 
 
-def _count(n_centres: int | str, images: int, classes: int) -> int:
-    if n_centres == "all" or (n_centres == "auto" and images <= EXACT_UP_TO):
+def _count(n_centres: int | str | None, images: int, classes: int) -> int:
+    if n_centres == "all" or (n_centres in ("auto", None) and images <= EXACT_UP_TO):
         return images
+    count = min(max(AUTO_CENTRES, AUTO_CENTRES_A_CLASS * classes), images)
+    if n_centres is None:
+        return count
     if n_centres == "auto":
-        count = min(max(AUTO_CENTRES, AUTO_CENTRES_A_CLASS * classes), images)
         message = (
             f"{images:,} images are more than {EXACT_UP_TO:,}, so the classifiers are built on "
             f"{count:,} of them as Nyström centres. All of them train the transfer. "
             "Set n_centres to choose, and to silence this."
         )
-        warnings.warn(message, ZslWarning, stacklevel=4)
+        warnings.warn(message, ZslWarning, stacklevel=5)
         return count
     if not isinstance(n_centres, Integral) or n_centres < classes:
         raise ZslError(

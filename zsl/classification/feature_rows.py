@@ -36,12 +36,11 @@ class FeatureRows:
         return self.source.shape[0]
 
     def __getitem__(self, rows: slice | np.ndarray) -> Tensor:
+        return unit_length(self.as_given(rows))
+
+    def as_given(self, rows: slice | np.ndarray) -> Tensor:
         first = rows.start or 0 if isinstance(rows, slice) else 0
-        values = as_tensor(self.source[rows], "The features", first_row=first).to(self.device)
-        # Dividing by the largest entry first keeps the squares within float32's range.
-        return normalize(
-            values / values.abs().amax(1, keepdim=True).clamp_min(torch.finfo(values.dtype).tiny)
-        )
+        return as_tensor(self.source[rows], "The features", first_row=first).to(self.device)
 
     def blocks(self, rows: slice = slice(None)) -> Iterator[slice]:
         start, stop, _ = rows.indices(len(self))
@@ -50,3 +49,8 @@ class FeatureRows:
     def check_finite(self) -> None:
         for rows in self.blocks():
             as_tensor(self.source[rows], "The features", first_row=rows.start)
+
+
+def unit_length(x: Tensor) -> Tensor:
+    # Dividing by the largest entry first keeps the squares within float32's range.
+    return normalize(x / x.abs().amax(1, keepdim=True).clamp_min(torch.finfo(x.dtype).tiny))

@@ -1,38 +1,50 @@
 """A set of classifiers in the form of Eq. 1."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from zsl.classification.feature_rows import FeatureRows
-from zsl.kernels import Kernel
+from zsl.classification.classifier import Classifier
+from zsl.classification.feature_rows import unit_length
+from zsl.kernels.base import Kernel
 from zsl.storage import stored
 
+KERNEL_CLASSIFIER_FIELDS = "classes_", "coefficients", "centres", "image_kernel"
 
-@stored("kernel_classifier", "classes_", "coefficients", "centres", "image_kernel")
+
+@stored("kernel_classifier", *KERNEL_CLASSIFIER_FIELDS)
 @dataclass(frozen=True, eq=False)
-class KernelClassifier:
-    """f(x) = Σᵢ βᵢ k(x, cᵢ) + b for each class, on features that it scales to unit length."""
+class KernelClassifier(Classifier):
+    """f(x) = Σᵢ βᵢ k(x, cᵢ) + b for each class, on features that it scales to unit length.
+
+    Attributes:
+        classes_: the names, in the order of `decision_function`'s columns.
+        coefficients: β and b, as (classes, M + 1).
+        centres: the M images cᵢ.
+        image_kernel: k.
+    """
 
     classes_: np.ndarray
     coefficients: Tensor  # (classes, M + 1), the bias last
     centres: Tensor  # (M, d)
     image_kernel: Kernel
 
-    @torch.no_grad()
-    def decision_function(self, features: Any) -> np.ndarray:
-        """(n, d) -> (n, classes), in the order of `classes_`. The kernel is taken a block at a time."""
-        images = FeatureRows(features, self.centres.device, self.centres.shape[1])
-        scores = self.coefficients.new_empty(len(images), len(self.classes_))
-        for rows in images.blocks():
-            scores[rows] = scores_of(self.coefficients, self.image_kernel(images[rows], self.centres))
-        return scores.cpu().numpy()
+    @property
+    def device(self) -> torch.device:
+        return self.centres.device
 
-    def predict(self, features: Any) -> np.ndarray:
-        return self.classes_[self.decision_function(features).argmax(1)]
+    @property
+    def width(self) -> int | None:
+        return self.centres.shape[1] or None
+
+    def prepared(self, x: Tensor) -> Tensor:
+        """Features as the user gave them -> as the centres are."""
+        return unit_length(x)
+
+    def scores(self, x: Tensor) -> Tensor:
+        return scores_of(self.coefficients, self.image_kernel(self.prepared(x), self.centres))
 
     def __repr__(self) -> str:
         sizes = f"{len(self.classes_)} classes, {len(self.centres)} centres"
@@ -49,12 +61,3 @@ def standardised(coefficients: Tensor, gram: Tensor) -> Tensor:
     deviation, mean = torch.std_mean(scores_of(coefficients, gram), 0, correction=0)
     centred = torch.cat([coefficients[:, :-1], coefficients[:, -1:] - mean[:, None]], 1)
     return centred * torch.where(deviation > 0, 1 / deviation, 0)[:, None]
-
-
-def class_array(names: list[Any]) -> np.ndarray:
-    """The names as they are: NumPy alone would turn numbers among texts into texts."""
-    if all(isinstance(name, str) for name in names) or all(
-        isinstance(name, int | np.number) for name in names
-    ):
-        return np.array(names)
-    return np.fromiter(names, dtype=object, count=len(names))

@@ -1,4 +1,4 @@
-"""Dividing classes into seen and unseen ones."""
+"""Dividing classes, or tasks, into seen and unseen ones."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,14 @@ from zsl.errors import ZslError, listed
 
 FOLDS = 5
 HELD_OUT_EVERY = 5
+
+
+def deal_into_folds(items: int | np.ndarray, folds: int, seed: int | None = None) -> list[np.ndarray]:
+    """The numbers below `items`, or those in it, dealt in turn like cards. A `seed` shuffles them first."""
+    order = items if isinstance(items, np.ndarray) else np.arange(items)
+    if seed is not None:
+        order = np.random.default_rng(seed).permutation(order)
+    return [np.sort(order[fold::folds]) for fold in range(folds)]
 
 
 def split_classes(name: str, labels: np.ndarray, unseen_classes: Sequence[str]) -> Split:
@@ -38,9 +46,8 @@ def choose_splits(
     if split in data.splits:
         splits = [data.splits[split]]
     elif split in ("folds", "random"):
-        shuffled = np.random.default_rng(seed).permutation(len(data.classes))
-        order = shuffled if split == "random" else np.arange(len(data.classes))
-        groups = [[data.classes[i] for i in np.sort(order[k::FOLDS])] for k in range(FOLDS)]
+        dealt = deal_into_folds(len(data.classes), FOLDS, seed if split == "random" else None)
+        groups = [[data.classes[at] for at in group] for group in dealt]
         if len(groups[-1]) < 2:
             raise ZslError(f"Five folds need ten classes or more, and {data.name} has {len(data.classes)}.")
         splits = [split_classes(f"fold{k}", data.labels, group) for k, group in enumerate(groups)]

@@ -5,6 +5,8 @@ from typing import Any
 # By part. A field not named here keeps its name, less the underscores at its ends.
 RENAMED = {
     "clsi": {"features_": "fitted_features"},
+    "views": {"telling_": "vocabulary_view"},
+    "zero_shot_classifier_cv": {"views_": "text_mix"},
     "gaussian_process_head": {"basis_": "trend_basis"},
     "polynomial_head": {"basis_": "trend_basis"},
     "radial_basis_head": {"basis_": "trend_basis"},
@@ -35,8 +37,57 @@ def migrate(tree: Any) -> Any:
         for field, item in tree["state"].items()
         if field not in DROPPED
     }
-    return _part(name, state | ADDED.get(name, {}))
+    if name == "zero_shot_classifier":
+        _move_text_space(state)
+    if name in ("zero_shot_classifier", "zero_shot_classifier_cv"):
+        _move_classes(state)
+    return _part("text_mix" if name == "views" else name, **state | ADDED.get(name, {}))
 
 
-def _part(name: str, state: dict[str, Any]) -> dict[str, Any]:
+def _move_text_space(model: dict[str, Any]) -> None:
+    """The paper's method has a mix of one view."""
+    space = model.pop("text_space")["state"]
+    kernels = _dict([["text", space["text_kernel"]]])
+    model["text_mix"] = _part("text_mix", kernels=kernels, reader=None, kind=space["kind"])
+    model["text_gram"], model["text_means"] = space["gram"], space["means"]
+
+
+def _move_classes(model: dict[str, Any]) -> None:
+    """Into the kept images and the class list. Of the calibrations, the one in use is stored."""
+    seen, new = model.pop("descriptions"), model.pop("new_descriptions")
+    labels = model.pop("centre_classes")
+    model["kept"] = _part(
+        "kept_images",
+        descriptions=seen,
+        centres=model["seen_classifier"]["state"]["centres"],
+        labels=labels,
+        rows=model.pop("centre_rows"),
+        counts=labels | {"items": labels["items"].bincount()},
+    )
+    model["class_list"] = _part("class_list", seen=_columns(seen), new=new, new_columns=_columns(new))
+    del model["classes"], model["n_features_in"]
+    settings = _prediction_settings(model)
+    model["saved_calibration"] = dict(model.pop("calibrations")["items"]).get(settings)
+    if model.pop("added_with", None) != settings:  # it is predicted again on first use
+        model["new_classifier"] = None
+
+
+def _prediction_settings(model: dict[str, Any]) -> str:
+    """As format 1 spelt the key of a calibration."""
+    layer = model.get("adjust", model.get("layer"))
+    if layer is not None and layer["kind"] == "part":
+        settings = (f"{key}={layer['state'][key]}" for key in ("C", "zeta", "l", "anchored"))
+        layer = f"SVMDT({', '.join(settings)})"
+    return f"{layer}, standardise={model['standardise']}" if "standardise" in model else str(layer)
+
+
+def _columns(described: dict[str, Any]) -> dict[str, Any]:
+    return _dict([[name, column] for column, (name, _) in enumerate(described["items"])])
+
+
+def _dict(pairs: list[list[Any]]) -> dict[str, Any]:
+    return {"kind": "dict", "items": pairs}
+
+
+def _part(name: str, /, **state: Any) -> dict[str, Any]:
     return {"kind": "part", "name": name, "state": state}

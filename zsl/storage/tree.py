@@ -71,10 +71,13 @@ class Encoder:
 class Decoder:
     def __init__(self, own_parts: Mapping[str, object], device: torch.device) -> None:
         self.own_parts, self.device = own_parts, device
+        self.tensors: dict[int, Tensor] = {}  # so that a shared tensor stays shared on a GPU
 
     def decode(self, value: Any) -> Any:
         if isinstance(value, Tensor):
-            return value.to(self.device)
+            if id(value) not in self.tensors:
+                self.tensors[id(value)] = value.to(self.device)
+            return self.tensors[id(value)]
         if not isinstance(value, dict):
             return value
         match value["kind"]:

@@ -6,7 +6,8 @@ import torch
 
 import zsl
 from zsl import SVMDT, ZeroShotClassifier, ZslError, ZslWarning
-from zsl.classification.calibration import Calibration, Rehearsal
+from zsl.classification.calibration import Calibration
+from zsl.classification.held_out import HeldOutScores
 from zsl.classification.transductive import balancing_bias
 
 
@@ -15,7 +16,7 @@ def test_it_recovers_the_scales_and_offset_of_a_known_model():
     targets = torch.arange(8).repeat(1500)
     # Unit noise about a mean of 2 on the true class makes 2 × score the exact logit.
     scores = torch.randn(len(targets), 8, generator=generator) + 2 * torch.eye(8)[targets]
-    found = Calibration.fit([Rehearsal(scores[:, :4] / 3, scores[:, 4:] * 5 + 10, targets)])
+    found = Calibration.fit([HeldOutScores(scores[:, :4] / 3, scores[:, 4:] * 5 + 10, targets)])
     assert (found.seen_scale, found.new_scale, found.offset) == pytest.approx((6, 0.4, -4), rel=0.05)
 
 
@@ -54,7 +55,7 @@ def test_calibration_is_saved_and_owes_nothing_to_the_new_classes(model, toys, t
     assert vars(loaded.add_classes({"more": "A red star."}).calibration()) == pytest.approx(
         vars(model.calibration()), rel=1e-3
     )
-    monkeypatch.setattr(type(model), "_refit", None)
+    monkeypatch.setattr(type(model), "refit_on", None)
     assert zsl.load(tmp_path / "model.pt").calibration() == model.calibration()
 
 

@@ -6,12 +6,13 @@ import torch
 from torch.nn.functional import cross_entropy, normalize
 
 from zsl import SVMDT
-from zsl.classification.held_out import Sample, class_groups, content_order
+from zsl.classification.held_out import class_groups, content_order
 from zsl.classification.kernel_classifier import scores_of
 from zsl.classification.prototypes.class_means import Moments, Prototypes, seen_weights
 from zsl.classification.prototypes.episodes import Choice, Episodes
+from zsl.classification.prototypes.sample import Sample
 from zsl.classification.prototypes.search import Search
-from zsl.classification.text.views import Views
+from zsl.classification.text.mix import TextMix
 from zsl.kernels import GaussianKernel, LinearKernel
 from zsl.kernels.descriptions import VectorView
 
@@ -28,7 +29,7 @@ def episodes_of(toys):
         "true": [torch.tensor(toys.attributes[name]) for name in names],
         "noise": list(torch.randn(20, 4, generator=torch.Generator().manual_seed(0))),
     }
-    views = Views(dict.fromkeys(readings, VectorView(LinearKernel())), None)
+    views = TextMix(dict.fromkeys(readings, VectorView(LinearKernel())), None)
     return Episodes(sample, views, readings, class_groups(20, 2, 0))
 
 

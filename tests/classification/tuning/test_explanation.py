@@ -36,7 +36,7 @@ def test_a_words_weight_is_the_fall_in_the_score_without_it(model, toys):
 
 
 def test_the_seen_classes_terms_add_up_to_the_classifier(plain):
-    shares, seen = plain._as_seen_classes(plain._text_weights(plain.new_descriptions_, strict=True))
+    shares, seen = plain.as_seen_classes(plain.text_weights(plain.new_descriptions_, strict=True))
     summed = standardised(shares @ seen, plain.centre_gram())
     torch.testing.assert_close(summed, plain.new_classifier_.coefficients, atol=1e-3, rtol=0)
 

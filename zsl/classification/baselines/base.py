@@ -1,31 +1,41 @@
 """What the baselines share: their inputs, and their tuning on classes held out of the seen ones."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 import torch
-from sklearn.exceptions import NotFittedError
 from torch import Tensor
 
 from zsl.arrays import require_memory, resolve_device
+from zsl.classification.base import ESTIMATOR_FIELDS, ZeroShotEstimator
 from zsl.classification.baselines.principal_axes import PrincipalAxes
 from zsl.classification.baselines.seen import BaselineClassifier, Scorer, SeenData
-from zsl.classification.feature_rows import FeatureRows
-from zsl.classification.kernel_classifier import class_array
-from zsl.classification.labels import encode_labels
-from zsl.classification.text.descriptions import Parsed, kind_of, parse_descriptions, seen_descriptions
+from zsl.classification.classifier import class_array
+from zsl.classification.text.descriptions import (
+    Parsed,
+    kind_of,
+    parse_descriptions,
+    require_kind,
+)
+from zsl.classification.text.mix import report_unknown
+from zsl.classification.training_set import TrainingSet
+from zsl.data.splits import FOLDS, deal_into_folds
 from zsl.errors import ZslError, check_number, listed
+from zsl.features.images.base import ImageFeatures
 from zsl.features.text.base import TextFeatures
 from zsl.features.text.tfidf import Tfidf
 
 Settings: TypeAlias = dict[str, float]
 Grid: TypeAlias = Mapping[str, Sequence[float]]
 
-PARTS = 5  # a fifth of the seen classes is held out at a time
+BASELINE_FIELDS = (
+    *("text_features", "grid", "folds", "max_dimensions", "settings_", "validation_mau_"),
+    *("_embedding", "_seen", *ESTIMATOR_FIELDS),
+)
 
 
 class HeldOut(NamedTuple):
@@ -36,23 +46,26 @@ class HeldOut(NamedTuple):
 
 
 @dataclass(kw_only=True)
-class Baseline(ABC):
-    """`fit` and `predict_classifiers` as in `ZeroShotClassifier`, with the tuning inside `fit`.
+class Baseline(ZeroShotEstimator):
+    """A linear method on text features, which tunes itself in `fit`.
 
     Args:
         text_features: by default TF-IDF. Descriptions that are vectors are used as they are.
         grid: values to try in place of the built-in ones, by the setting's name. One value fixes a setting.
         folds: how many of the five parts of the seen classes take a turn at being held out.
         max_dimensions: wider features are cut to so many principal components.
+        image_features, device, random_state: as for `ZeroShotClassifier`.
 
-    Fitted, it has `settings_`, and their MAU on the held-out classes in `validation_mau_`. With under ten
-    seen classes none is held out: each setting takes its first value, and `validation_mau_` is None.
+    Attributes:
+        settings_: the tuned settings. With under ten seen classes, each takes its first value.
+        validation_mau_: their MAU on the held-out classes, or None if none was held out.
     """
 
     text_features: TextFeatures | None = None
     grid: Grid | None = None
     folds: int = 2
     max_dimensions: int = 4000
+    image_features: ImageFeatures | None = None
     device: str = "auto"
     random_state: int = 0
 
@@ -70,54 +83,65 @@ class Baseline(ABC):
 
     def check(self, descriptions: Mapping[Any, Any]) -> None:
         """Refuse what cannot work, before any long step."""
-        if self.folds not in range(1, PARTS + 1):
-            raise ZslError(f"A baseline's folds must be from 1 to {PARTS}, not {self.folds!r}.")
+        if self.folds not in range(1, FOLDS + 1):
+            raise ZslError(f"A baseline's folds must be from 1 to {FOLDS}, not {self.folds!r}.")
         check_number("A baseline's max_dimensions", self.max_dimensions, least=1)
         resolve_device(self.device)
         self._stages()
         self._check_kind(list(parse_descriptions(descriptions).values()))
 
     def fit(self, features: Any, labels: Any, descriptions: Mapping[Any, Any]) -> "Baseline":
-        device = resolve_device(self.device)
-        images = FeatureRows(features, device)
-        classes, codes = encode_labels(labels, len(images))
-        described = seen_descriptions(descriptions, classes)
-        self.check(described)
-        needed = 4 * len(images) * (2 * images.width + 8 * len(classes))
-        require_memory(needed, device, type(self).__name__, "turn the baselines off with baselines=none")
-        parsed = list(described.values())
-        self._kind, self._embed = kind_of(parsed[0]), self._embedding(parsed)
-        targets, vectors = torch.from_numpy(codes).to(device), self._embed(parsed).to(device)
-        x = torch.empty(len(images), images.width, device=device)
+        return self._fit(features, labels, descriptions, None)
+
+    def _fit(
+        self, features: Any, labels: Any, descriptions: Mapping[Any, Any], settings: Settings | None
+    ) -> "Baseline":
+        """With `settings`, nothing is tuned."""
+        data = TrainingSet.of(features, labels, descriptions, self.device, seed=self.random_state)
+        self.check(data.descriptions)
+        images, parsed = data.images, list(data.descriptions.values())
+        needed = 4 * len(images) * (3 * images.width + 8 * len(data.classes))
+        require_memory(
+            needed, images.device, type(self).__name__, "turn the baselines off with baselines=none"
+        )
+        kept = data.kept()
+        self._embedding = self._fit_embedding(parsed)
+        x = torch.empty(len(images), images.width, device=images.device)
         for rows in images.blocks():
             x[rows] = images[rows]
-        self._seen = self._seen_data(x, targets, vectors)
-        self.classes_ = classes
-        self.settings_, self.validation_mau_ = self._tuned(self._held_out())
-        return self
+        self._seen = self._seen_data(x, data.targets, self._embedded(parsed).to(images.device))
+        self.settings_, self.validation_mau_ = (settings, None) if settings else self._tuned(self._held_out())
+        return self._keep(kept)
 
-    def predict_classifiers(self, descriptions: Mapping[Any, Any]) -> BaselineClassifier:
-        if not hasattr(self, "settings_"):
-            raise NotFittedError(
-                "The baseline is not fitted: call fit(features, labels, descriptions) first."
-            )
-        parsed = list(parse_descriptions(descriptions).values())
-        if kind_of(parsed[0]) != self._kind:
-            raise ZslError(
-                f"A description is {kind_of(parsed[0])}, and the baseline learned from {self._kind}."
-            )
-        vectors = self._embed(parsed).to(self._seen.vectors)
+    def predict_classifiers(
+        self, descriptions: Mapping[Any, Any], *, strict: bool = False
+    ) -> BaselineClassifier:
+        self._require_fitted()
+        parsed = parse_descriptions(descriptions)
+        kind = kind_of(next(iter(self.kept_.descriptions.values())))
+        require_kind(parsed, kind)
+        vectors = self._embedded(list(parsed.values())).to(self._seen.vectors)
+        if kind == "text":
+            report_unknown(list(parsed), vectors.any(1), strict)
         scorer = self._on_features(self._seen, vectors, self.settings_)
-        return BaselineClassifier(class_array(list(descriptions)), scorer)
+        return BaselineClassifier(class_array(list(parsed)), scorer)
 
-    def _check_kind(self, descriptions: list[Parsed]) -> None:  # noqa: B027 (most take any kind)
-        pass
+    def refit_on(self, features: Any, labels: np.ndarray) -> "Baseline":
+        return replace(self)._fit(features, labels, self.kept_.descriptions, self.settings_)
 
-    def _embedding(self, seen: list[Any]) -> Callable[[list[Any]], Tensor]:
+    def _check_kind(self, descriptions: list[Parsed]) -> None:
+        """Most baselines take any kind."""
+
+    def _fit_embedding(self, seen: list[Any]) -> Any:
+        """What has `transform`, from descriptions to vectors. Those that are vectors need none."""
         if isinstance(seen[0], Tensor):
-            return torch.stack
-        fitted = (Tfidf() if self.text_features is None else self.text_features).fit(seen)
-        return lambda texts: torch.as_tensor(fitted.transform(texts), dtype=torch.float32)
+            return None
+        return (Tfidf() if self.text_features is None else self.text_features).fit(seen)
+
+    def _embedded(self, descriptions: list[Any]) -> Tensor:
+        if self._embedding is None:
+            return torch.stack(descriptions)
+        return torch.as_tensor(self._embedding.transform(descriptions), dtype=torch.float32)
 
     def _stages(self) -> list[Grid]:
         everywhere = {"standardise": (True, False) if self.normalised else (False,)}
@@ -140,16 +164,17 @@ class Baseline(ABC):
 
     def _held_out(self) -> list[HeldOut]:
         x, labels, vectors = self._seen.axes.coordinates[:, :-1], self._seen.labels, self._seen.vectors
-        if len(vectors) < 2 * PARTS:
+        if len(vectors) < 2 * FOLDS:
             return []
-        part = torch.from_numpy(np.random.default_rng(self.random_state).permutation(len(vectors)) % PARTS)
+        order = np.random.default_rng(self.random_state).permutation(len(vectors)).argsort()
 
         def take(classes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-            classes = classes.to(labels.device)
             rows = classes[labels]
             return x[rows], classes.cumsum(0)[labels[rows]] - 1, vectors[classes]
 
-        return [HeldOut(self._seen_data(*take(part != k)), *take(part == k)) for k in range(self.folds)]
+        groups = deal_into_folds(order, FOLDS)[: self.folds]
+        masks = [torch.from_numpy(np.isin(np.arange(len(vectors)), group)).to(x.device) for group in groups]
+        return [HeldOut(self._seen_data(*take(~mask)), *take(mask)) for mask in masks]
 
     def _tuned(self, folds: list[HeldOut]) -> tuple[Settings, float | None]:
         stages = self._stages()

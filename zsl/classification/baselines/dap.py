@@ -1,16 +1,20 @@
 """Direct attribute prediction (Lampert, Nickisch and Harmeling, 2009)."""
 
+from dataclasses import dataclass
+
 import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from zsl.classification.baselines.base import Baseline, Settings
+from zsl.classification.baselines.base import BASELINE_FIELDS, Baseline, Settings
 from zsl.classification.baselines.linear_models import logistic_regressions
 from zsl.classification.baselines.seen import Scorer, SeenData
 from zsl.classification.text.descriptions import Parsed
 from zsl.errors import ZslError
+from zsl.storage import stored
 
 
+@stored("dap", *BASELINE_FIELDS)
 class DAP(Baseline):
     """A class's score is Σ ln p(aₘ | x) − ln p(aₘ) over its attribute values aₘ.
 
@@ -35,5 +39,16 @@ class DAP(Baseline):
         had, has = ((values > threshold)[:, varying].float() for values in (seen.vectors, vectors))
         weights = seen.recall(("logistic", c), lambda: logistic_regressions(seen.axes, had[seen.labels], c))
         log_prior = torch.where(has > 0, prior[varying], 1 - prior[varying]).log().sum(1)
-        # ln p(a | x) = a·z − softplus(z), for the logit z.
-        return Scorer(weights, lambda z: z @ has.T - softplus(z).sum(1, keepdim=True) - log_prior)
+        return Scorer(weights, AttributeEvidence(has, log_prior))
+
+
+@stored("attribute_evidence", "has", "log_prior")
+@dataclass(frozen=True)
+class AttributeEvidence:
+    """From the attributes' logits z to each class's score, by ln p(a | x) = a·z − softplus(z)."""
+
+    has: Tensor  # (classes, attributes), 0 or 1
+    log_prior: Tensor
+
+    def __call__(self, logits: Tensor) -> Tensor:
+        return logits @ self.has.T - softplus(logits).sum(1, keepdim=True) - self.log_prior

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from zsl.classification.baselines.base import Baseline, Settings
+from zsl.classification.baselines.base import BASELINE_FIELDS, Baseline, Settings
 from zsl.classification.baselines.seen import Scorer, SeenData
+from zsl.storage import stored
 
 
+@stored("eszsl", "normalise", *BASELINE_FIELDS)
 @dataclass(kw_only=True)
 class ESZSL(Baseline):
     """V = (XᵀX + γI)⁻¹XᵀYS(SᵀS + λI)⁻¹ on unit-length rows and 0/1 targets; the score is xᵀVs.

@@ -6,16 +6,18 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from zsl.classification.baselines.base import Baseline, Settings
+from zsl.classification.baselines.base import BASELINE_FIELDS, Baseline, Settings
 from zsl.classification.baselines.linear_dt import STRENGTHS, transferred
 from zsl.classification.baselines.linear_models import linear_svms
 from zsl.classification.baselines.principal_axes import PrincipalAxes
 from zsl.classification.baselines.seen import Scorer, SeenData
 from zsl.errors import ConvergenceWarning, check_number
+from zsl.storage import stored
 
 MAX_STEPS = 2000
 
 
+@stored("linear_2013", "l", *BASELINE_FIELDS)
 @dataclass(kw_only=True)
 class Linear2013(Baseline):
     """min cᵀc − α·tᵀWc − β·ln p(c|t) + C·Σ max(0, cᵀxᵢ) subject to tᵀWc ≥ l, over the seen images xᵢ.

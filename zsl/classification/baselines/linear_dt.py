@@ -2,13 +2,15 @@
 
 from torch import Tensor
 
-from zsl.classification.baselines.base import Baseline, Settings
+from zsl.classification.baselines.base import BASELINE_FIELDS, Baseline, Settings
 from zsl.classification.baselines.linear_models import linear_transfer
 from zsl.classification.baselines.seen import Scorer, SeenData
+from zsl.storage import stored
 
 STRENGTHS = (0.01, 0.001, 0.1)
 
 
+@stored("linear_dt", *BASELINE_FIELDS)
 class LinearDT(Baseline):
     """The score is tᵀWx, where W meets Eq. 4's hinge constraints, with weight `strength` and no λ₂ term."""
 

@@ -6,8 +6,10 @@ import torch
 from torch import Tensor
 
 from zsl.errors import ZslError
+from zsl.storage import stored
 
 
+@stored("principal_axes", "mean", "factors", "coordinates", "spectrum")
 @dataclass(frozen=True)
 class PrincipalAxes:
     """The axes are the columns of the product of `factors`, which for wide features is too large to form."""

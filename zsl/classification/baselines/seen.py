@@ -11,13 +11,16 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from zsl.classification.baselines.principal_axes import PrincipalAxes
-from zsl.classification.feature_rows import FeatureRows
+from zsl.classification.classifier import Classifier
+from zsl.classification.feature_rows import unit_length
 from zsl.kernels import LinearKernel
 from zsl.kernels.descriptions import VectorView
+from zsl.storage import stored
 
 Result = TypeVar("Result")
 
 
+@stored("baseline_seen_data", "axes", "labels", "vectors", "centred", "_results")
 @dataclass(frozen=True)
 class SeenData:
     """The seen classes, or during tuning four fifths of them."""
@@ -46,41 +49,39 @@ class SeenData:
         return self._results[key]
 
 
-def _unchanged(scores: Tensor) -> Tensor:
-    return scores
-
-
+@stored("baseline_scorer", "weights", "link", "mean", "scale")
 @dataclass(frozen=True)
 class Scorer:
-    """scores = link(x W + b). A linear baseline has no link."""
+    """scores = (link(x W + b) − mean) × scale. A linear baseline has no link."""
 
     weights: Tensor  # (d + 1, k), the bias last
-    link: Callable[[Tensor], Tensor] = _unchanged
+    link: Callable[[Tensor], Tensor] | None = None
+    mean: Tensor | float = 0.0
+    scale: Tensor | float = 1.0
 
     def __call__(self, x: Tensor) -> Tensor:
-        return self.link(torch.addmm(self.weights[-1], x, self.weights[:-1]))
+        linear = torch.addmm(self.weights[-1], x, self.weights[:-1])
+        return ((linear if self.link is None else self.link(linear)) - self.mean) * self.scale
 
     def standardised(self, x: Tensor) -> "Scorer":
         """With scores of mean 0 and deviation 1 on `x`."""
         deviation, mean = torch.std_mean(self(x), 0, correction=0)
-        scale = torch.where(deviation > 0, 1 / deviation, 0)
-        return replace(self, link=lambda linear: (self.link(linear) - mean) * scale)
+        return replace(self, mean=mean, scale=torch.where(deviation > 0, 1 / deviation, 0))
 
 
+@stored("baseline_classifier", "classes_", "scorer")
 @dataclass(frozen=True, eq=False)
-class BaselineClassifier:
-    """A baseline's classifiers of new classes, with the methods of `KernelClassifier`."""
-
+class BaselineClassifier(Classifier):
     classes_: np.ndarray
     scorer: Scorer
 
-    def decision_function(self, features: Any) -> np.ndarray:
-        weights = self.scorer.weights
-        images = FeatureRows(features, weights.device, len(weights) - 1)
-        scores = weights.new_empty(len(images), len(self.classes_))
-        for rows in images.blocks():
-            scores[rows] = self.scorer(images[rows])
-        return scores.cpu().numpy()
+    @property
+    def device(self) -> torch.device:
+        return self.scorer.weights.device
 
-    def predict(self, features: Any) -> np.ndarray:
-        return self.classes_[self.decision_function(features).argmax(1)]
+    @property
+    def width(self) -> int:
+        return len(self.scorer.weights) - 1
+
+    def scores(self, x: Tensor) -> Tensor:
+        return self.scorer(unit_length(x))

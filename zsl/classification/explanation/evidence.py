@@ -12,7 +12,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from zsl.classification.feature_rows import FeatureRows
 from zsl.classification.kernel_classifier import scores_of
 from zsl.classification.text.descriptions import Parsed
 from zsl.errors import ZslError, ZslWarning, listed
@@ -21,8 +20,6 @@ from zsl.features.text.words import count_words, stem_of, words_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from zsl.classification.base import ZeroShotEstimator
 
 SHORTLIST = 40  # words whose effect is measured, since each costs a prediction
 
@@ -66,7 +63,8 @@ class Explanation:
 
 
 @torch.no_grad()
-def explain(model: "ZeroShotEstimator", name: Any, features: Any, top: int) -> Explanation:
+def explain(model: Any, name: Any, features: Any, top: int) -> Explanation:
+    """`model` is a `SeenClassMixture`."""
     if name not in model.new_descriptions_:
         added = (
             f"Choose among {listed(model.new_descriptions_)}, or add" if model.new_descriptions_ else "Add"
@@ -75,11 +73,11 @@ def explain(model: "ZeroShotEstimator", name: Any, features: Any, top: int) -> E
     if not isinstance(top, Integral) or top < 1:
         raise ZslError(f"top must be a whole number from 1, not {top!r}.")
     description = model.new_descriptions_[name]
-    weights = model._text_weights({name: description}, strict=True)
-    coefficients = model._coefficients(weights)
+    weights = model.text_weights({name: description}, strict=True)
+    coefficients = model.coefficients(weights)
     row = _mean_kernel_row(model, coefficients, features)
     # The weights sum to zero, so what all seen classes score alike counts for none.
-    shares, seen_classifiers = model._as_seen_classes(weights)
+    shares, seen_classifiers = model.as_seen_classes(weights)
     seen_scores = scores_of(seen_classifiers, row)[0]
     seen_scores = seen_scores - seen_scores.mean()
     terms = shares[0].to(seen_scores).relu() * seen_scores
@@ -89,8 +87,8 @@ def explain(model: "ZeroShotEstimator", name: Any, features: Any, top: int) -> E
     if variants:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ZslWarning)  # striking out the last known word is no fault
-            without = [model._text_weights({name: variant}, strict=False) for variant in variants.values()]
-        falls = scores_of(coefficients - model._coefficients(torch.cat(without)), row)[0]
+            without = [model.text_weights({name: variant}, strict=False) for variant in variants.values()]
+        falls = scores_of(coefficients - model.coefficients(torch.cat(without)), row)[0]
     classes, words = model.classes_.tolist(), list(variants)
     return Explanation(
         name,
@@ -103,25 +101,26 @@ def explain(model: "ZeroShotEstimator", name: Any, features: Any, top: int) -> E
     )
 
 
-def _mean_kernel_row(model: "ZeroShotEstimator", coefficients: Tensor, features: Any) -> Tensor:
+def _mean_kernel_row(model: Any, coefficients: Tensor, features: Any) -> Tensor:
     """(1, M). A score is linear in it, so it stands for all of the images."""
     if features is None:
         scores = scores_of(coefficients, model.centre_gram()).T
         return normalize((scores - scores.mean()).relu().square(), p=1) @ model.centre_gram()
     seen = model.seen_classifier_
     one = getattr(features, "ndim", 2) == 1
-    images = FeatureRows(features[None] if one else features, seen.centres.device, model.n_features_in_)
+    images = seen.rows_of(features[None] if one else features)
     if len(images) == 0:
         raise ZslError("There is no image to explain. Give the features of one or more, or None.")
-    sums = [seen.image_kernel(images[rows], seen.centres).sum(0) for rows in images.blocks()]
+    sums = [
+        seen.image_kernel(seen.prepared(images.as_given(rows)), seen.centres).sum(0)
+        for rows in images.blocks()
+    ]
     return torch.stack(sums).sum(0, keepdim=True).to(coefficients) / len(images)
 
 
-def _variants(
-    model: "ZeroShotEstimator", description: Parsed, seen_scores: Tensor, most: int
-) -> dict[str, Parsed]:
+def _variants(model: Any, description: Parsed, seen_scores: Tensor, most: int) -> dict[str, Parsed]:
     """The description without each word, or attribute, that goes most with high-scoring seen classes."""
-    seen: list[Any] = list(model.descriptions_.values())
+    seen: list[Any] = list(model.kept_.descriptions.values())
     if isinstance(description, Tensor):
         vectors = torch.stack(seen).cpu()
         own, mean = description.cpu(), vectors.mean(0)

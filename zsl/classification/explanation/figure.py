@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image, ImageOps
 
-from zsl.classification.explanation.evidence import Explanation
 from zsl.data.formats.images import open_image
 from zsl.errors import ZslError
 
@@ -16,7 +15,7 @@ MOST_SHOWN = 8
 LONGEST_LABEL = 40
 
 
-def draw(explanation: Explanation, training_images: Sequence[Any] | None) -> Figure:
+def draw(explanation: Any, training_images: Sequence[Any] | None) -> Figure:
     figure = Figure(figsize=(10, 5.6), layout="constrained")
     figure.suptitle(f"What weighs most for {_label(explanation.name)}", parse_math=False)
     above, below = figure.subfigures(2)  # type: ignore[misc]

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from zsl.classification.svm.svm_dt import SVMDT
+from zsl.classification.text.mix import centred_gram, centred_similarities
 from zsl.storage import stored
 
 JITTER = 1e-4  # of the kernel's diagonal: repeated images make it singular
@@ -86,15 +87,9 @@ class Prototypes:
 
 
 def seen_weights(gram: Tensor, similarities: Tensor, nugget: float, lambda2: float) -> Tensor:
-    """g(e)T = aB, for the T that minimises ½‖T‖² + λ₂‖B − GT‖²: (n, n), (m, n) -> a, (m, n).
-
-    G and g(e) are centred as in `TextSpace`.
-    """
+    """g(e)T = aB, for the T that minimises ½‖T‖² + λ₂‖B − GT‖²: (n, n), (m, n) -> a, (m, n)."""
     identity = torch.eye(len(gram), dtype=gram.dtype, device=gram.device)
-    padded = (gram + gram.T) / 2 + nugget * identity
-    padded = padded - padded.mean(0)
-    padded = padded - padded.mean(1, keepdim=True)
-    shifted = (similarities - gram.mean(0)) * similarities.any(1, keepdim=True)
+    padded, shifted = centred_gram(gram, nugget), centred_similarities(similarities, gram.mean(0))
     return torch.linalg.solve(padded @ padded + identity / (2 * lambda2), padded @ shifted.T).T
 
 

@@ -10,7 +10,6 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from zsl.arrays import require_memory
-from zsl.classification.held_out import Sample
 from zsl.classification.kernel_classifier import scores_of
 from zsl.classification.prototypes.class_means import (
     Moments,
@@ -19,8 +18,9 @@ from zsl.classification.prototypes.class_means import (
     seen_weights,
     spread_within_classes,
 )
+from zsl.classification.prototypes.sample import Sample
 from zsl.classification.svm.svm_dt import SVMDT
-from zsl.classification.text.views import Readings, Views, of_classes
+from zsl.classification.text.mix import Readings, TextMix, of_classes
 from zsl.storage import stored
 
 STEPS, STEPS_THROUGH_QP = 90, 30
@@ -62,7 +62,7 @@ class Episodes:
     """Scores choices on held-out classes. Each stage is kept, so a choice pays only for what it changes."""
 
     def __init__(
-        self, sample: Sample, views: Views, readings: Readings, groups: Sequence[np.ndarray]
+        self, sample: Sample, views: TextMix, readings: Readings, groups: Sequence[np.ndarray]
     ) -> None:
         self.sample, self.labels, self.counts = sample, sample.labels, sample.labels.bincount()
         readings = of_classes(readings, sample.classes)
@@ -142,7 +142,7 @@ class Episodes:
         learned = None if choice.zeta is None else free[1].exp().item()
         return replace(choice, mix=tuple(log_mix.softmax(0).tolist()), zeta=learned)
 
-    def _episode(self, group: np.ndarray, views: Views, readings: Readings) -> Episode:
+    def _episode(self, group: np.ndarray, views: TextMix, readings: Readings) -> Episode:
         others = np.setdiff1d(np.arange(len(self.counts)), group)
         held_out, kept = (torch.from_numpy(each).to(self.labels) for each in (group, others))
         compared = views.fit(of_classes(readings, others)).compare(readings).to(self.labels.device)

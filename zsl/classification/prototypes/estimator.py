@@ -11,12 +11,9 @@ import torch
 from torch import Tensor
 
 from zsl.arrays import resolve_device
-from zsl.classification.base import ESTIMATOR_FIELDS, ZeroShotEstimator
-from zsl.classification.centres import choose_centres, require_room
-from zsl.classification.feature_rows import FeatureRows
-from zsl.classification.held_out import Sample, class_groups, content_order
-from zsl.classification.kernel_classifier import KernelClassifier
-from zsl.classification.labels import encode_labels
+from zsl.classification.base import ESTIMATOR_FIELDS
+from zsl.classification.centres import require_room
+from zsl.classification.held_out import class_groups, content_order
 from zsl.classification.prototypes.class_means import (
     Moments,
     Prototypes,
@@ -25,11 +22,15 @@ from zsl.classification.prototypes.class_means import (
     spread_within_classes,
 )
 from zsl.classification.prototypes.episodes import Choice, Episodes, require_tuning_room
+from zsl.classification.prototypes.sample import Sample
 from zsl.classification.prototypes.search import Search, candidates_of
+from zsl.classification.seen_class_mixture import SeenClassMixture
 from zsl.classification.svm.seen_svms import fit_seen_svms
 from zsl.classification.svm.svm_dt import SVMDT
-from zsl.classification.text.descriptions import Parsed, parse_descriptions, seen_descriptions
-from zsl.classification.text.views import Readings, Views, choose_views
+from zsl.classification.text.descriptions import Parsed, parse_descriptions
+from zsl.classification.text.mix import Readings, TextMix
+from zsl.classification.text.views import choose_views
+from zsl.classification.training_set import TrainingSet
 from zsl.data.splits import FOLDS
 from zsl.errors import ZslError, ZslWarning, check_number
 from zsl.features.images.base import ImageFeatures
@@ -49,19 +50,17 @@ TUNING_IMAGES = 5_000
 
 @stored(
     "zero_shot_classifier_cv",
-    *("bandwidth", "lambda1", "lambda2", "nugget", "hubness", "zeta"),
-    *("mix", "learn_mix", "through_qp", "encoder", "text_kernels", "repeats"),
-    *("image_kernel", "svm_c", "n_centres", "image_features", "random_state", "views_"),
-    *("held_out_classes_", "best_params_", "best_score_", "cv_results_", "_choice", "prototypes_"),
-    *("basis_", "text_grams_", "_layer"),
+    *("bandwidth", "lambda1", "lambda2", "nugget", "hubness", "zeta", "mix", "learn_mix", "through_qp"),
+    *("encoder", "text_kernels", "repeats", "image_kernel", "svm_c", "n_centres"),
+    *("best_params_", "best_score_", "cv_results_", "held_out_classes_", "_choice", "_layer"),
+    *("text_mix_", "text_grams_", "prototypes_", "basis_"),
     *ESTIMATOR_FIELDS,
 )
-class ZeroShotClassifierCV(ZeroShotEstimator):
+class ZeroShotClassifierCV(SeenClassMixture):
     """Predicts a class's place among the seen ones from its description, with settings that it tunes itself.
 
     By default it downloads a sentence encoder (90 MB) once, and keeps its embeddings in the cache folder.
-    After `fit`, `best_params_` is the choice, `best_score_` its MAU on held-out classes, `cv_results_` every
-    trial, and `tuning_report()` says so in words.
+    It is another method than `ZeroShotClassifier`, with closed forms in place of Eq. 4's hinge.
 
     Args:
         bandwidth, lambda1, lambda2, nugget, hubness, zeta: the candidates, the default first. One number
@@ -74,6 +73,20 @@ class ZeroShotClassifierCV(ZeroShotEstimator):
         repeats: how often each class is held out. 0 tunes nothing, and takes the first candidates.
         image_kernel, svm_c, n_centres, image_features, device: as for `ZeroShotClassifier`.
         random_state: seeds the choice of held-out classes and of images.
+
+    Attributes:
+        best_params_: the choice, which `tuning_report()` puts in words.
+        best_score_: its MAU on held-out classes, or None if nothing was tuned.
+        cv_results_: every trial.
+
+    Example:
+        >>> import numpy as np
+        >>> texts = {"tomato": "red and round", "banana": "yellow and long", "lemon": "yellow and round"}
+        >>> features = np.array([[1, 0, 1, 0], [0, 1, 0, 1], [0, 1, 1, 0]])  # red, yellow, round, long
+        >>> model = ZeroShotClassifierCV(encoder=None, repeats=0).fit(features, list(texts), texts)
+        >>> new = model.predict_classifiers({"chilli": "red and long", "melon": "yellow, round"})
+        >>> new.predict([[1, 0, 0, 1]]).tolist()
+        ['chilli']
     """
 
     def __init__(
@@ -125,16 +138,17 @@ class ZeroShotClassifierCV(ZeroShotEstimator):
             raise ZslError("That image_kernel reads texts. Give it in text_kernels.")
         resolve_device(self.device)
         parsed = list(parse_descriptions(descriptions).values())
-        for kernel in self._views(parsed[0])[0].kernels.values():
+        for kernel in self._text_mix(parsed[0])[0].kernels.values():
             if hasattr(kernel, "check"):
                 kernel.check(parsed)
 
     def check_new(self, seen: Mapping[Any, Any], new: Mapping[Any, Any]) -> None:
         parsed = parse_descriptions(seen)
         # Which words are known does not depend on the encoder, which is the slow part.
-        views = ZeroShotClassifierCV(encoder=None)._views(next(iter(parsed.values())))[0].read_seen(parsed)[0]
+        mix, _ = ZeroShotClassifierCV(encoder=None)._text_mix(next(iter(parsed.values())))
+        mix = mix.read_seen(parsed)[0]
         if new:
-            views.compare_new(parse_descriptions(new), strict=True)
+            mix.compare_new(parse_descriptions(new), strict=True)
 
     def fit(self, features: Any, labels: Any, descriptions: Mapping[Any, Any]) -> "ZeroShotClassifierCV":
         """Tune and learn from (N, d) features, their N labels, and a text, texts or a vector for each label.
@@ -170,17 +184,19 @@ class ZeroShotClassifierCV(ZeroShotEstimator):
     def remixed(self, mix: Mapping[str, float], hubness: float) -> "ZeroShotClassifierCV":
         """A copy that predicts with other weights on its views, for the ablation. It has no added class."""
         other, total = copy(self), sum(mix.values())
-        weights = tuple(mix.get(view, 0) / total for view in self.views_.kernels)
-        other._choice, other._calibrations, other._refitted = (
-            replace(self._choice, mix=weights, hubness=hubness),
-            {},
-            [],
-        )
+        weights = tuple(mix.get(view, 0) / total for view in self.text_mix_.kernels)
+        other._choice = replace(self._choice, mix=weights, hubness=hubness)
         other.best_params_, other.best_score_ = self._named(other._choice), None
-        other.new_descriptions_, other.new_classifier_ = {}, None
-        return other
+        return other._keep(self.kept_, self.seen_classifier_)
 
-    def _views(self, example: Parsed) -> tuple[Views, tuple[float, ...]]:
+    def refit_on(self, features: Any, labels: np.ndarray) -> "ZeroShotClassifierCV":
+        changes = {"device": str(self.kept_.centres.device), "n_centres": "all"}
+        if self.text_mix_.reader and self.text_mix_.reader.encoder:
+            changes["encoder"] = self.text_mix_.reader.encoder.model
+        refitted = ZeroShotClassifierCV(**self.get_params(deep=False) | changes)
+        return refitted._fit(features, labels, self.kept_.descriptions, self._choice)
+
+    def _text_mix(self, example: Parsed) -> tuple[TextMix, tuple[float, ...]]:
         """Unfitted, with their starting weights."""
         texts = isinstance(example, tuple)
         views = choose_views(texts, self.encoder is not None, self.text_kernels or {}, self.mix)
@@ -188,49 +204,52 @@ class ZeroShotClassifierCV(ZeroShotEstimator):
         reader = ArticleReader(encoder, self.device) if texts else None
         total = sum(weight for _, weight in views.values())
         kernels = {name: kernel for name, (kernel, _) in views.items()}
-        return Views(kernels, reader), tuple(weight / total for _, weight in views.values())
+        return TextMix(kernels, reader), tuple(weight / total for _, weight in views.values())
 
     @torch.inference_mode(False)  # tuning takes gradients, whatever mode the caller is in
     def _fit(
         self, features: Any, labels: Any, descriptions: Mapping[Any, Any], choice: Choice | None
     ) -> "ZeroShotClassifierCV":
-        device = resolve_device(self.device)
-        images = FeatureRows(features, device)
-        classes, codes = encode_labels(labels, len(images))
-        seen = seen_descriptions(descriptions, classes)
-        self.check(seen)
-        chosen = choose_centres(codes, self.n_centres, self.random_state)
-        size = min(max(BASIS, BASIS_A_CLASS * len(classes)), len(chosen))
-        require_room(max(len(chosen), 2 * size), len(classes), images.width, device)
+        """With a `choice`, nothing is tuned."""
+        data = TrainingSet.of(features, labels, descriptions, self.device, self.n_centres, self.random_state)
+        self.check(data.descriptions)
+        classes, device = len(data.classes), data.images.device
+        size = min(max(BASIS, BASIS_A_CLASS * classes), len(data.rows))
+        require_room(max(len(data.rows), 2 * size), classes, data.images.width, device)
         if choice is None:
-            require_tuning_room(len(classes), size, FOLDS * int(self.repeats), device)
-        images.check_finite()
-        centres, targets = images[chosen], torch.from_numpy(codes).to(device)
+            require_tuning_room(classes, size, FOLDS * int(self.repeats), device)
+        kept = data.kept()
 
-        order = content_order(centres, codes[chosen], self.random_state)[: max(TUNING_IMAGES, size)]
-        sample = Sample.of(centres[order], codes[chosen][order], size, self.image_kernel)
-        views, mix = self._views(next(iter(seen.values())))
-        self.views_, readings = views.read_seen(seen)
-        self._choice = choice or self._tune(sample, readings, mix)
+        order = content_order(kept.centres, kept.labels, self.random_state)[: max(TUNING_IMAGES, size)]
+        sample = Sample.of(kept.centres[order], kept.labels[order], size, self.image_kernel)
+        text_mix, weights = self._text_mix(next(iter(data.descriptions.values())))
+        self.text_mix_, readings, grams = text_mix.read_seen(data.descriptions)
+        self._choice = choice or self._tune(sample, readings, weights)
+        self.text_grams_, self._layer = grams.float(), self._choice.layer
 
-        kernel, basis = sample.kernel_for(self._choice.bandwidth), sample.images[:size]
-        gram, basis_gram = gram_of(kernel, centres), gram_of(kernel, basis)
+        kernel = sample.kernel_for(self._choice.bandwidth)
+        self.prototypes_ = self._fit_prototypes(data, sample, kernel)
+        self.basis_ = torch.from_numpy(np.append(order[:size], len(data.rows))).to(device)  # the bias is last
+        self._gram = gram_of(kernel, kept.centres)
+        svms = fit_seen_svms(self._gram, data.targets[data.rows], self.svm_c)
+        return self._keep(kept, kept.classifier(svms, kernel))
+
+    def _fit_prototypes(self, data: TrainingSet, sample: Sample, kernel: Kernel) -> Prototypes:
+        """From all of the images, a block at a time."""
+        images, targets, basis = data.images, data.targets, sample.images[: sample.basis]
+        gram = gram_of(kernel, basis)
         blocks = ((targets[rows], kernel(images[rows], basis).detach()) for rows in images.blocks())
-        ridge = spread_within_classes(basis_gram, sample.labels[:size]) / self._choice.lambda1
-        self.prototypes_ = Prototypes.fit(Moments.of(blocks, targets.bincount()), basis_gram, ridge)
-        self.basis_ = torch.from_numpy(np.append(order[:size], len(chosen))).to(device)  # the bias is last
-        self.text_grams_, self._layer = self.views_.compare(readings).float(), self._choice.layer
-        svms = fit_seen_svms(gram, targets[chosen], self.svm_c)
-        self._keep(KernelClassifier(classes, svms, centres, kernel), seen, chosen, codes)
-        self._gram = gram
-        return self
+        ridge = spread_within_classes(gram, sample.labels[: sample.basis]) / self._choice.lambda1
+        return Prototypes.fit(Moments.of(blocks, targets.bincount()), gram, ridge)
 
     def _tune(self, sample: Sample, readings: Readings, mix: tuple[float, ...]) -> Choice:
         count = len(sample.classes)
         search = Search(candidates_of(self.get_params(deep=False), sample.has_bandwidth), mix)
         if self.repeats >= 1 and count >= LEAST_CLASSES:
             rounds = [class_groups(count, 2, self.random_state + at) for at in range(int(self.repeats))]
-            episodes = Episodes(sample, self.views_, readings, [group for each in rounds for group in each])
+            episodes = Episodes(
+                sample, self.text_mix_, readings, [group for each in rounds for group in each]
+            )
             search.run(episodes, len(rounds[0]), self.learn_mix, self.through_qp)
             self.held_out_classes_ = len(rounds[0][0])
         elif self.repeats >= 1:
@@ -244,21 +263,21 @@ class ZeroShotClassifierCV(ZeroShotEstimator):
         return search.best
 
     def _named(self, choice: Choice) -> dict[str, Any]:
-        return asdict(choice) | {"mix": dict(zip(self.views_.kernels, choice.mix, strict=True))}
+        return asdict(choice) | {"mix": dict(zip(self.text_mix_.kernels, choice.mix, strict=True))}
 
-    def _text_weights(self, descriptions: Mapping[Any, Parsed], strict: bool) -> Tensor:
+    def text_weights(self, descriptions: Mapping[Any, Parsed], strict: bool) -> Tensor:
         mix = self.basis_.new_tensor(self._choice.mix, dtype=torch.float64)
         gram, similarities = (
             torch.tensordot(mix, each.to(mix), 1)
-            for each in (self.text_grams_, self.views_.compare_new(descriptions, strict))
+            for each in (self.text_grams_, self.text_mix_.compare_new(descriptions, strict))
         )
         return seen_weights(gram, similarities, self._choice.nugget, self._choice.lambda2)
 
-    def _as_seen_classes(self, weights: Tensor) -> tuple[Tensor, Tensor]:
+    def as_seen_classes(self, weights: Tensor) -> tuple[Tensor, Tensor]:
         return weights, self._on_centres(self.prototypes_.directions)
 
-    def _coefficients(self, weights: Tensor) -> Tensor:
-        classifiers, seen = self.prototypes_.classifiers(weights, self._choice.hubness), self.seen_classifier_
+    def coefficients(self, weights: Tensor) -> Tensor:
+        classifiers, seen = self.prototypes_.classifiers(weights, self._choice.hubness), self.expansion
         if self._layer is not None:
             gram = gram_of(seen.image_kernel, seen.centres[self.basis_[:-1]])
             classifiers = adjusted(classifiers, gram, self._layer)
@@ -266,13 +285,7 @@ class ZeroShotClassifierCV(ZeroShotEstimator):
 
     def _on_centres(self, classifiers: Tensor) -> Tensor:
         """The basis is a subset of the centres, which the seen SVMs use too."""
-        like = self.seen_classifier_.coefficients
+        like = self.expansion.coefficients
         return like.new_zeros(len(classifiers), like.shape[1]).index_copy_(
             1, self.basis_, classifiers.to(like)
         )
-
-    def _refit(self, features: Tensor, labels: np.ndarray) -> "ZeroShotClassifierCV":
-        settings = self.get_params(deep=False) | {"device": str(features.device), "n_centres": "all"}
-        if self.views_.reader and self.views_.reader.encoder:
-            settings["encoder"] = self.views_.reader.encoder.model
-        return ZeroShotClassifierCV(**settings)._fit(features, labels, self.descriptions_, self._choice)

@@ -5,9 +5,14 @@ import warnings
 import torch
 from torch import Tensor
 
+from zsl.classification.kernel_classifier import KernelClassifier
 from zsl.classification.svm.box_qp import multiplier, solve_box_qps
+from zsl.classification.training_set import KeptImages
 from zsl.errors import ConvergenceWarning
+from zsl.kernels import GaussianKernel
+from zsl.kernels.base import gram_of
 
+DEFAULT_C = 10.0
 TOLERANCE = 1e-3  # on the margin, as in LIBSVM
 
 
@@ -24,3 +29,10 @@ def fit_seen_svms(gram: Tensor, labels: Tensor, c: float) -> Tensor:
         message = "The seen classes' SVMs have not converged. A smaller svm_c makes them easier."
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
     return torch.cat([beta, -multiplier(beta, gradient, lower, upper)], 1)
+
+
+def default_seen_classifier(kept: KeptImages) -> KernelClassifier:
+    """Gaussian SVMs, for a method that says nothing of the seen classes."""
+    labels = torch.from_numpy(kept.labels).to(kept.centres.device)
+    kernel = GaussianKernel().fit(kept.centres, labels)
+    return kept.classifier(fit_seen_svms(gram_of(kernel, kept.centres), labels, DEFAULT_C), kernel)

@@ -1,6 +1,6 @@
 """Checking the descriptions that a user gives."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,10 +15,24 @@ Parsed: TypeAlias = Texts | Tensor
 MAX_TEXT_BYTES = 10_000_000
 
 
-def parse_descriptions(descriptions: Mapping[Any, Any]) -> dict[Any, Parsed]:
-    """Each class's description as a tuple of texts or as a vector. All must be of one kind and length."""
+def parse_descriptions(descriptions: Any, names_suffice: bool = False) -> dict[Any, Parsed]:
+    """Each class's description as a tuple of texts or as a vector. All must be of one kind and length.
+
+    Where `names_suffice`, a list of names will do, and a class with no description gets an empty tuple.
+    """
+    if isinstance(descriptions, str | list | tuple | np.ndarray) and len(descriptions):
+        names = [descriptions] if isinstance(descriptions, str) else np.array(descriptions, object).tolist()
+        if not all(isinstance(name, Hashable) for name in names) or not names_suffice:
+            raise ZslError(
+                "Give the descriptions as a dict: {class: text, texts or vector}. "
+                "Only VisionLanguageClassifier takes a list of names alone."
+            )
+        descriptions = dict.fromkeys(names)
     require_mapping(descriptions)
-    parsed = {name: _parse(name, description) for name, description in descriptions.items()}
+    parsed = {
+        name: () if names_suffice and _is_blank(description) else _parse(name, description)
+        for name, description in descriptions.items()
+    }
     first, *others = parsed
     for name in others:
         if kind_of(parsed[name]) != kind_of(parsed[first]):
@@ -30,8 +44,12 @@ def parse_descriptions(descriptions: Mapping[Any, Any]) -> dict[Any, Parsed]:
     return parsed
 
 
-def seen_descriptions(descriptions: Mapping[Any, Any], classes: np.ndarray) -> dict[Any, Parsed]:
+def seen_descriptions(
+    descriptions: Any, classes: np.ndarray, names_suffice: bool = False
+) -> dict[Any, Parsed]:
     """Those of `classes`, in that order. No other is even looked at."""
+    if names_suffice and isinstance(descriptions, Mapping | None):
+        return parse_descriptions({name: (descriptions or {}).get(name) for name in classes.tolist()}, True)
     require_mapping(descriptions)
     if missing := [name for name in classes.tolist() if name not in descriptions]:
         spelled = {str(name) for name in descriptions}
@@ -53,8 +71,21 @@ def require_mapping(descriptions: object) -> None:
         )
 
 
+def require_kind(descriptions: Mapping[Any, Parsed], kind: str) -> None:
+    name, example = next(iter(descriptions.items()))
+    if kind_of(example) != kind:
+        raise ZslError(
+            f"The description of {str(name)!r} is {kind_of(example)}, and the model was trained on {kind}."
+        )
+
+
 def kind_of(description: Parsed) -> str:
     return "text" if isinstance(description, tuple) else f"a vector of {len(description)} numbers"
+
+
+def _is_blank(description: Any) -> bool:
+    texts = description if isinstance(description, list | tuple) else [description]
+    return all(text is None or (isinstance(text, str) and not text.strip()) for text in texts)
 
 
 def _parse(name: Any, description: Any) -> Parsed:

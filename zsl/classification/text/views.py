@@ -1,23 +1,16 @@
-"""The kernels of a mix, each on its own view of the descriptions."""
+"""Which views of the descriptions a mix has, and the kernel on each."""
 
-from collections.abc import Mapping, Sequence
-from copy import copy
-from typing import Any, TypeAlias
+from collections.abc import Mapping
+from typing import TypeAlias
 
-import numpy as np
-import torch
-from torch import Tensor
-
-from zsl.classification.text.descriptions import Parsed, kind_of
-from zsl.classification.text.unknown_words import report_unknown
+from zsl.classification.text.descriptions import Parsed
 from zsl.errors import ZslError, check_number, listed
-from zsl.features.text.articles import ArticleReader
-from zsl.kernels import ExponentialKernel, GaussianKernel, LinearKernel
+from zsl.features.text.base import TextFeatures
+from zsl.features.text.tfidf import Tfidf
+from zsl.kernels import ExponentialKernel, GaussianKernel, Kernel, LinearKernel
 from zsl.kernels.bags import BagKernel
-from zsl.kernels.descriptions import DescriptionKernel, VectorView
-from zsl.storage import stored
+from zsl.kernels.descriptions import DescriptionKernel, TextView, VectorView
 
-Readings: TypeAlias = Mapping[str, Sequence[Any]]  # view -> one reading a class
 Weighted: TypeAlias = dict[str, tuple[DescriptionKernel, float]]
 
 # Each view's kernel, and the weight that learning starts from.
@@ -62,67 +55,13 @@ def choose_views(
     return {name: (views[name][0], weight) for name, weight in mix.items() if weight > 0}
 
 
-@stored("views", "kernels", "reader", "kind_", "telling_", "vocabulary_")
-class Views:
-    """Reading is slow and done once. Fitting the kernels is quick, and repeated for each set of classes."""
-
-    kind_: str
-    telling_: str  # the view whose terms say whether a text has a known word
-    vocabulary_: BagKernel
-
-    def __init__(self, kernels: Mapping[str, DescriptionKernel], reader: ArticleReader | None) -> None:
-        self.kernels, self.reader = dict(kernels), reader
-
-    def read_seen(self, seen: Mapping[Any, Parsed]) -> tuple["Views", Readings]:
-        """A copy fitted to the seen classes, and its readings of them."""
-        views, descriptions = copy(self), list(seen.values())
-        views.kind_ = kind_of(descriptions[0])
-        views.reader = self.reader and self.reader.fit(descriptions)  # type: ignore[arg-type]
-        readings = views._read(seen)
-        views = views.fit(readings)
-        if not views.compare(readings).any():
-            raise ZslError("The seen classes' descriptions are all alike. Describe what tells them apart.")
-        if views.reader:
-            # Stop words alone say nothing, unless the seen classes have nothing else.
-            views.telling_ = "appearance" if any(len(bag[0]) for bag in readings["appearance"]) else "words"
-            views.vocabulary_ = BagKernel(idf=0).fit(readings[views.telling_])
-        return views, readings
-
-    def compare_new(self, descriptions: Mapping[Any, Parsed], strict: bool) -> Tensor:
-        """As `compare`. A text with no known word is an error, or without `strict` a row of zeros."""
-        name, example = next(iter(descriptions.items()))
-        if kind_of(example) != self.kind_:
-            raise ZslError(
-                f"The description of {str(name)!r} is {kind_of(example)}, "
-                f"and the model was trained on {self.kind_}."
-            )
-        readings = self._read(descriptions)
-        if self.reader is None:
-            return self.compare(readings)
-        known = self.vocabulary_.knows(readings[self.telling_])
-        if unknown := [name for name, is_known in zip(descriptions, known, strict=True) if not is_known]:
-            report_unknown(unknown, strict)
-        return self.compare(readings) * torch.from_numpy(known)[:, None]
-
-    def fit(self, readings: Readings) -> "Views":
-        fitted = copy(self)
-        fitted.kernels = {name: kernel.fit(readings[name]) for name, kernel in self.kernels.items()}
-        return fitted
-
-    def compare(self, readings: Readings) -> Tensor:
-        """(views, m, n), in float64."""
-        each = [kernel.compare(readings[name]).detach().cpu() for name, kernel in self.kernels.items()]
-        similarities = torch.stack(each).double()
-        if not similarities.isfinite().all():
-            raise ZslError("A text kernel returned NaN or infinity. Check those in text_kernels.")
-        return similarities
-
-    def _read(self, described: Mapping[Any, Parsed]) -> Readings:
-        """A view that is not the reader's gets the descriptions as they are."""
-        descriptions = list(described.values())
-        read = self.reader.read(list(described), descriptions) if self.reader else {}  # type: ignore[arg-type]
-        return dict.fromkeys(self.kernels, descriptions) | read
-
-
-def of_classes(readings: Readings, classes: np.ndarray) -> Readings:
-    return {view: [each[at] for at in classes.tolist()] for view, each in readings.items()}
+def single_view(
+    features: TextFeatures | None, kernel: Kernel | DescriptionKernel | None, example: Parsed
+) -> dict[str, DescriptionKernel]:
+    """The paper's one kernel, for descriptions like `example`. Vectors need no text features."""
+    if isinstance(kernel, DescriptionKernel):
+        return {"text": kernel}
+    kernel = LinearKernel() if kernel is None else kernel
+    if isinstance(example, tuple):
+        return {"text": TextView(Tfidf() if features is None else features, kernel)}
+    return {"text": VectorView(kernel)}

@@ -3,25 +3,26 @@
 import os
 from collections.abc import Mapping
 from copy import copy
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from zsl import storage
 from zsl.arrays import resolve_device
-from zsl.classification.base import ESTIMATOR_FIELDS, ZeroShotEstimator
-from zsl.classification.centres import KernelBlocks, choose_centres, hinge_scale, require_room
-from zsl.classification.feature_rows import FeatureRows
+from zsl.classification.base import ESTIMATOR_FIELDS
+from zsl.classification.centres import KernelBlocks, hinge_scale, require_room
 from zsl.classification.kernel_classifier import KernelClassifier, standardised
-from zsl.classification.labels import encode_labels
+from zsl.classification.seen_class_mixture import SeenClassMixture
 from zsl.classification.svm.seen_svms import fit_seen_svms
 from zsl.classification.svm.svm_dt import SVMDT
-from zsl.classification.text.descriptions import Parsed, parse_descriptions, seen_descriptions
-from zsl.classification.text.text_space import TextSpace, description_kernel
+from zsl.classification.text.descriptions import Parsed, parse_descriptions
+from zsl.classification.text.mix import TextMix, centred_gram, centred_similarities
+from zsl.classification.text.views import single_view
+from zsl.classification.training_set import KeptImages, TrainingSet
 from zsl.classification.transfer.lbfgs import LBFGS
-from zsl.classification.transfer.problem import TransferProblem, TransferSolver
+from zsl.classification.transfer.problem import Transfer, TransferProblem, TransferSolver
 from zsl.distributed import from_first_rank
 from zsl.errors import ZslError, check_number
 from zsl.features.images.base import ImageFeatures
@@ -30,17 +31,17 @@ from zsl.kernels import GaussianKernel, Kernel
 from zsl.kernels.base import fit_kernel, gram_of
 from zsl.kernels.descriptions import DescriptionKernel
 from zsl.memo import Memo
+from zsl.storage import stored
 
 
-@storage.stored(
+@stored(
     "zero_shot_classifier",
-    *("image_kernel", "text_features", "text_kernel", "lambda1", "lambda2", "nugget"),
-    *("svm_c", "adjust", "standardise", "solver", "n_centres", "image_features"),
-    *("random_state", "transfer_", "text_space_"),
+    *("image_kernel", "text_features", "text_kernel", "lambda1", "lambda2", "nugget", "svm_c", "adjust"),
+    *("standardise", "solver", "n_centres", "transfer_", "text_mix_", "text_gram_", "text_means_"),
     *ESTIMATOR_FIELDS,
 )
-class ZeroShotClassifier(ZeroShotEstimator):
-    """Learns how a class's description maps to its kernel classifier (Elhoseiny et al., Tell and Predict).
+class ZeroShotClassifier(SeenClassMixture):
+    """The paper's method: it learns the transfer T from a class's description to its kernel classifier.
 
     Args:
         image_kernel: on unit-length features; by default Gaussian.
@@ -57,7 +58,25 @@ class ZeroShotClassifier(ZeroShotEstimator):
         device: "auto" is the GPU where there is one.
         cache_dir: a folder through which fits on the same data share their kernels, SVMs and T.
         random_state: seeds the choice of centres, and of the classes that calibration holds out.
+
+    Attributes:
+        transfer_: T as `matrix`, and the terms of the loss after each step as `history`.
+        text_gram_: G, the centred kernel among the seen classes' descriptions.
+
+    Example:
+        >>> import numpy as np
+        >>> texts = {"tomato": "red and round", "banana": "yellow and long", "lemon": "yellow and round"}
+        >>> features = np.array([[1, 0, 1, 0], [0, 1, 0, 1], [0, 1, 1, 0]])  # red, yellow, round, long
+        >>> model = ZeroShotClassifier().fit(features, list(texts), texts)
+        >>> new = model.predict_classifiers({"chilli": "red and long", "melon": "yellow, round"})
+        >>> new.predict([[1, 0, 0, 1]]).tolist()
+        ['chilli']
+
+    References:
+        Elhoseiny, Elgammal and Saleh, Tell and Predict: https://arxiv.org/abs/1506.08529
     """
+
+    cache_dir: str | os.PathLike[str] | None = None  # a saved model has none
 
     def __init__(
         self,
@@ -110,51 +129,32 @@ class ZeroShotClassifier(ZeroShotEstimator):
             self.text_kernel.check(parsed)
 
     def check_new(self, seen: Mapping[Any, Any], new: Mapping[Any, Any]) -> None:
-        space = self._text_space(parse_descriptions(seen))
+        mix, _ = self._read_seen(parse_descriptions(seen))
         if new:
-            space.embed(parse_descriptions(new))
+            mix.compare_new(parse_descriptions(new), strict=True)
 
     def fit(self, features: Any, labels: Any, descriptions: Mapping[Any, Any]) -> "ZeroShotClassifier":
         """Learn from (N, d) features, their N labels, and a text, texts or a vector for each label.
 
         Descriptions of other classes are ignored. The features may be a memory map, which is streamed.
         """
-        device = resolve_device(self.device)
-        images = FeatureRows(features, device)
-        classes, codes = encode_labels(labels, len(images))
-        seen = seen_descriptions(descriptions, classes)
-        self.check(seen)
-        chosen = choose_centres(codes, self.n_centres, self.random_state)
-        require_room(len(chosen), len(classes), images.width, device)
+        data = TrainingSet.of(features, labels, descriptions, self.device, self.n_centres, self.random_state)
+        self.check(data.descriptions)
+        require_room(len(data.rows), len(data.classes), data.images.width, data.images.device)
         if self.adjust is not None:
-            self.adjust.check(len(chosen))
-        images.check_finite()
+            self.adjust.check(len(data.rows))
+        kept = data.kept()
+        text_mix, raw_gram = self._read_seen(data.descriptions)
+        text_gram = centred_gram(raw_gram, self.nugget)
 
-        text_space = self._text_space(seen)
-        centres, targets = images[chosen], torch.from_numpy(codes).to(device)
-        memo = Memo(self.cache_dir).given(images.source, codes, chosen, self.image_kernel)
-        unfitted = GaussianKernel() if self.image_kernel is None else self.image_kernel
-        kernel = memo.recall("kernel", lambda: fit_kernel(unfitted, centres, targets[chosen]), str(device))
-        gram = memo.recall("gram", lambda: gram_of(kernel, centres), str(device))
-        memo = memo.given(self.svm_c)
-        svms = memo.recall("svms", lambda: fit_seen_svms(gram, targets[chosen], self.svm_c), str(device))
-        problem = TransferProblem(
-            text_gram=from_first_rank(text_space.gram.to(device)),
-            image_gram=gram,
-            labels=targets,
-            seen_classifiers=from_first_rank(svms),
-            lambda1=self.lambda1 * hinge_scale(len(images), len(chosen)),
-            lambda2=self.lambda2,
-            image_blocks=None if len(chosen) == len(images) else KernelBlocks(kernel, images, centres),
-        )
-        solver = LBFGS() if self.solver is None else self.solver
-        memo = memo.given(text_space.gram, self.lambda1, self.lambda2, solver)
-        self.transfer_ = memo.recall("transfer", lambda: solver.solve(problem), str(device))
-
-        self.text_space_ = text_space
-        self._keep(KernelClassifier(classes, svms, centres, kernel), seen, chosen, codes)
+        memo = Memo(self.cache_dir).given(data.images.source, data.codes, data.rows, self.image_kernel)
+        seen, gram = self._fit_image_side(data, kept, memo)
+        memo = memo.given(self.svm_c, text_gram, self.lambda1, self.lambda2, self.solver)
+        solve = partial(self._learn_transfer, data, seen, gram, text_gram)
+        self.transfer_: Transfer = memo.recall("transfer", solve, str(gram.device))
+        self.text_mix_, self.text_gram_, self.text_means_ = text_mix, text_gram, raw_gram.mean(0)
         self._gram = gram
-        return self
+        return self._keep(kept, seen)
 
     def adjustment(self) -> SVMDT | None:
         return self.adjust
@@ -162,18 +162,17 @@ class ZeroShotClassifier(ZeroShotEstimator):
     def with_adjustment(self, layer: SVMDT | None) -> "ZeroShotClassifier":
         return copy(self).set_params(adjust=layer)
 
-    def after_loading(self) -> None:
-        super().after_loading()
-        self.cache_dir = None
+    def refit_on(self, features: Any, labels: np.ndarray) -> "ZeroShotClassifier":
+        changes = {"adjust": None, "n_centres": "all", "device": str(self.kept_.centres.device)}
+        refitted = ZeroShotClassifier(**self.get_params(deep=False) | changes)
+        return refitted.fit(features, labels, self.kept_.descriptions)
 
-    def _text_space(self, seen: Mapping[Any, Parsed]) -> TextSpace:
-        kernel = description_kernel(self.text_features, self.text_kernel, next(iter(seen.values())))
-        return TextSpace(kernel, seen, self.nugget)
+    def text_weights(self, descriptions: Mapping[Any, Parsed], strict: bool) -> Tensor:
+        """g(e)."""
+        similarities = self.text_mix_.compare_new(descriptions, strict)[0].to(self.text_means_)
+        return centred_similarities(similarities, self.text_means_).to(self.transfer_.matrix)
 
-    def _text_weights(self, descriptions: Mapping[Any, Parsed], strict: bool) -> Tensor:
-        return self.text_space_.embed(descriptions, strict).to(self.transfer_.matrix)
-
-    def _coefficients(self, weights: Tensor) -> Tensor:
+    def coefficients(self, weights: Tensor) -> Tensor:
         """Eq. 6 from g(e), then Eq. 9 with `adjust`."""
         coefficients = weights @ self.transfer_.matrix
         if self.adjust is not None:
@@ -181,15 +180,43 @@ class ZeroShotClassifier(ZeroShotEstimator):
             coefficients[known] = self.adjust.adjust(self.centre_gram(), coefficients[known])
         return standardised(coefficients, self.centre_gram()) if self.standardise else coefficients
 
-    def _as_seen_classes(self, weights: Tensor) -> tuple[Tensor, Tensor]:
+    def as_seen_classes(self, weights: Tensor) -> tuple[Tensor, Tensor]:
         """g(e)T = (g(e)G⁺)(GT), and GT is the seen classes' own predicted classifiers."""
-        gram = self.text_space_.gram.to(weights)
+        gram = self.text_gram_.to(weights)
         return weights @ torch.linalg.pinv(gram, hermitian=True), gram @ self.transfer_.matrix
 
-    def _refit(self, features: Tensor, labels: np.ndarray) -> "ZeroShotClassifier":
-        changes = {"adjust": None, "n_centres": "all", "device": str(features.device)}
-        refitted = ZeroShotClassifier(**self.get_params(deep=False) | changes)
-        return refitted.fit(features, labels, self.descriptions_)
+    def _read_seen(self, seen: Mapping[Any, Parsed]) -> tuple[TextMix, Tensor]:
+        """A mix of one view, and its Gram matrix."""
+        view = single_view(self.text_features, self.text_kernel, next(iter(seen.values())))
+        mix, _, grams = TextMix(view).read_seen(seen)
+        return mix, grams[0].float()
+
+    def _fit_image_side(
+        self, data: TrainingSet, kept: KeptImages, memo: Memo
+    ) -> tuple[KernelClassifier, Tensor]:
+        """The seen classes' SVMs, and the kernel among the centres."""
+        labels, device = data.targets[data.rows], str(kept.centres.device)
+        unfitted = GaussianKernel() if self.image_kernel is None else self.image_kernel
+        kernel = memo.recall("kernel", lambda: fit_kernel(unfitted, kept.centres, labels), device)
+        gram = memo.recall("gram", lambda: gram_of(kernel, kept.centres), device)
+        svms = memo.given(self.svm_c).recall("svms", lambda: fit_seen_svms(gram, labels, self.svm_c), device)
+        return kept.classifier(svms, kernel), gram
+
+    def _learn_transfer(
+        self, data: TrainingSet, seen: KernelClassifier, gram: Tensor, text_gram: Tensor
+    ) -> Transfer:
+        images, centres = len(data.images), len(seen.centres)
+        blocks = None if centres == images else KernelBlocks(seen.image_kernel, data.images, seen.centres)
+        problem = TransferProblem(
+            text_gram=from_first_rank(text_gram.to(gram.device)),
+            image_gram=gram,
+            labels=data.targets,
+            seen_classifiers=from_first_rank(seen.coefficients),
+            lambda1=self.lambda1 * hinge_scale(images, centres),
+            lambda2=self.lambda2,
+            image_blocks=blocks,
+        )
+        return (LBFGS() if self.solver is None else self.solver).solve(problem)
 
     def _prediction_settings(self) -> str:
         return f"{self.adjust!r}, standardise={self.standardise}"

@@ -123,9 +123,7 @@ def _fold(
         classifier = variant.predict_classifiers(unseen, strict=False)
         figures[row] = mau(classifier)
         if row == "tuned":
-            figures["transductive"] = mau(
-                variant.calibration().classifier(None, classifier).adapted_to(images)
-            )
+            figures["transductive"] = mau(variant.calibration().of_new(classifier).adapted_to(images))
     return figures
 
 

@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from zsl.arrays import resolve_device
 from zsl.classification.base import ZeroShotEstimator
+from zsl.classification.own_method import as_model
 from zsl.classification.text.descriptions import parse_descriptions, seen_descriptions
 from zsl.data.dataset import ImageData, Split
 from zsl.data.splits import choose_splits
@@ -45,7 +46,12 @@ def run_classification(
     """Returns the selected method's MAU, which is never the transductive one."""
     check_number("explain", explain, least=0)
     splits = choose_splits(data, split, fold, seed)
-    baselines = {name: baseline for name, baseline in (baselines or {}).items() if baseline is not None}
+    model = as_model(model, run.config.get("device", "auto"), seed)
+    baselines = {
+        name: as_model(method, model.device, seed)
+        for name, method in (baselines or {}).items()
+        if method is not None
+    }
     selected = check_methods(data, model, baselines, splits, selected)
     features = features_of(data, image_features)
     name, extras = describe_features(image_features), Extras(generalised, transductive, int(explain))
@@ -63,10 +69,9 @@ def check_methods(
     selected: str | None,
 ) -> str:
     """Refuse what cannot work, before any long step. Returns the name of the selected method."""
-    descriptions = seen_descriptions(data.descriptions, np.array(data.classes))
+    descriptions = seen_descriptions(data.descriptions, np.array(data.classes), model.reads_names)
     for method in model, *baselines.values():
-        if hasattr(method, "check"):
-            method.check(descriptions)
+        method.check(descriptions)
     if (layer := model.adjustment()) is not None:
         layer.check(min(len(split.train) for split in splits))
     names = [*adjustments(model), *baselines]
@@ -103,7 +108,9 @@ def evaluate(
         "data": {"name": data.name, "classes": len(data.classes), "images": len(data.labels), **data.about},
         "split": {"folds": [split.name for split in splits]},
         "features": features_name,
-        "vectors": describe_vectors(ds_kernel_of(model), parse_descriptions(data.descriptions)),
+        "vectors": describe_vectors(
+            ds_kernel_of(model), parse_descriptions(data.descriptions, model.reads_names)
+        ),
         "device": str(resolve_device(model.device)),
     }
     if rank() == 0:

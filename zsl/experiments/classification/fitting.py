@@ -69,11 +69,11 @@ def new_descriptions(data: ImageData) -> dict[str, Description]:
 
 def check_model(data: ImageData, model: ZeroShotEstimator) -> None:
     """Refuse settings, and descriptions of new classes, that would fail only after the long steps."""
-    model.check(seen_descriptions(data.descriptions, np.array(data.classes)))
+    model.check(seen_descriptions(data.descriptions, np.array(data.classes), model.reads_names))
     if (layer := model.adjustment()) is not None:
         layer.check(len(split_classes("all", data.labels, []).train))
     centres = choose_centres(
-        np.unique(data.labels, return_inverse=True)[1], model.get_params()["n_centres"], 0
+        np.unique(data.labels, return_inverse=True)[1], getattr(model, "n_centres", None), 0
     )
     width = 0 if data.features is None else data.features.shape[1]
     require_room(len(centres), len(data.classes), width, resolve_device(model.device))

@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from copy import deepcopy
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,10 @@ from sklearn.base import clone
 
 from zsl.classification import SVMDT, ZeroShotClassifier, ZeroShotClassifierCV
 from zsl.classification.base import ZeroShotEstimator
+from zsl.classification.calibration import Calibration
 from zsl.classification.explanation.evidence import Explanation
+from zsl.classification.held_out import quietly
+from zsl.classification.seen_class_mixture import SeenClassMixture
 from zsl.data.dataset import ImageData, Split
 from zsl.data.selected_rows import select_rows
 from zsl.errors import ZslError
@@ -48,55 +50,98 @@ def method_name(adjust: SVMDT | None) -> str:
 
 def own_method(model: ZeroShotEstimator) -> str:
     """The name of the method that the model is, as it is set."""
-    return TUNED if isinstance(model, ZeroShotClassifierCV) else method_name(model.adjustment())
+    if isinstance(model, ZeroShotClassifier):
+        return method_name(model.adjustment())
+    return TUNED if isinstance(model, ZeroShotClassifierCV) else "model"
 
 
 def adjustments(model: ZeroShotEstimator) -> dict[str, SVMDT | None]:
-    """All three forms of prediction at their defaults, and the model's own as it is set or tuned."""
-    forms = None, SVMDT(), SVMDT(zeta=ANCHORED_ZETA, anchored=True)
+    """The model as it is set or tuned and, where SVM-DT applies, all three forms at their defaults."""
+    forms = (None, SVMDT(), SVMDT(zeta=ANCHORED_ZETA, anchored=True)) * isinstance(model, SeenClassMixture)
     return {method_name(adjust): adjust for adjust in forms} | {own_method(model): model.adjustment()}
 
 
 def run_fold(
     model: ZeroShotEstimator,
-    baselines: Mapping[str, Any],
+    baselines: Mapping[str, ZeroShotEstimator],
     data: ImageData,
     features: np.ndarray,
     split: Split,
     memo: Memo,
     extras: Extras,
 ) -> FoldResult:
-    labels = data.labels[split.train]
-    seen = {name: data.descriptions[name] for name in np.unique(labels).tolist()}
-    unseen = {name: data.descriptions[name] for name in split.unseen_classes}
-    train, fitted, settings = select_rows(features, split.train), clone(model), model.get_params(deep=False)
-    if isinstance(fitted, ZeroShotClassifier):
-        fitted.set_params(cache_dir=fitted.cache_dir or memo.folder)
-    fitted.fit(train, labels, seen)
-    scorer = cache(lambda: Scorer(features, data.labels, split, fitted.seen_classifier_))
-
-    def ours(adjust: SVMDT | None) -> MethodScores:
-        form = fitted.with_adjustment(adjust)
-        calibration = form.calibration() if extras.generalised and len(split.test_seen) else None
-        return scorer()(form.predict_classifiers(unseen, strict=False), calibration)
-
-    def other(baseline: Any) -> MethodScores:
-        trained = deepcopy(baseline).fit(np.asarray(train), labels, seen)
-        return scorer()(trained.predict_classifiers(unseen))
-
+    fold = _Fold(model, data, features, split, memo, extras.generalised)
+    fitted, settings = fold.fitted, model.get_params(deep=False) | {"adjust": None}
     methods = {}
     for name, adjust in adjustments(fitted).items():
-        key = memo.given(split, settings | {"adjust": None}, extras.generalised, repr(adjust))
-        methods[name] = key.recall("scores", partial(ours, adjust))
+        key = memo.given(split, settings, extras.generalised, repr(adjust))
+        methods[name] = key.recall("scores", partial(fold.score_adjusted, adjust))
     if extras.transductive:
-        new = fitted.calibration().classifier(None, fitted.predict_classifiers(unseen, strict=False))
-        methods[f"{own_method(model)}_{TRANSDUCTIVE}"] = scorer().transductive(new)
+        new = fitted.calibration().of_new(fitted.predict_classifiers(fold.unseen, strict=False))
+        methods[f"{own_method(model)}_{TRANSDUCTIVE}"] = fold.scorer.transductive(new)
+    seen = fitted.seen_classifier_  # it is part of every method's figures
     for name, baseline in baselines.items():
-        # The seen SVMs are part of every method's recall.
-        key = memo.given(split, baseline, fitted.seen_classifier_.coefficients)
-        methods[name] = key.recall("scores", partial(other, baseline))
+        key = memo.given(split, baseline, extras.generalised, getattr(seen, "coefficients", settings))
+        methods[name] = key.recall("scores", partial(fold.score_baseline, baseline))
     history = fitted.transfer_.history if isinstance(fitted, ZeroShotClassifier) else []
-    return FoldResult(split, methods, history, tuning_of(fitted), _explain(fitted, unseen, extras.explain))
+    explanations = _explain(fitted, fold.unseen, extras.explain)
+    return FoldResult(split, methods, history, tuning_of(fitted), explanations)
+
+
+class _Fold:
+    """The run's model, fitted on one split's seen classes, and the scores of any method beside it."""
+
+    def __init__(
+        self,
+        model: ZeroShotEstimator,
+        data: ImageData,
+        features: np.ndarray,
+        split: Split,
+        memo: Memo,
+        generalised: bool,
+    ) -> None:
+        self.train, self.labels = select_rows(features, split.train), data.labels[split.train]
+        self.seen = {name: data.descriptions[name] for name in np.unique(self.labels).tolist()}
+        self.unseen = {name: data.descriptions[name] for name in split.unseen_classes}
+        self.generalised = generalised and len(split.test_seen) > 0
+        self.scorer_beside = partial(Scorer, features, data.labels, split)
+        self.fitted = clone(model)
+        if isinstance(self.fitted, ZeroShotClassifier):
+            self.fitted.set_params(cache_dir=self.fitted.cache_dir or memo.folder)
+        self.fitted.fit(self.train, self.labels, self.seen)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return self.scorer_beside(self.fitted.seen_classifier_)
+
+    def score_adjusted(self, adjust: SVMDT | None) -> MethodScores:
+        return self._score(self.fitted.with_adjustment(adjust), self.scorer)
+
+    def score_baseline(self, baseline: ZeroShotEstimator) -> MethodScores:
+        """It stands beside the run's own seen SVMs, so that the methods differ in the new classes alone."""
+        trained = clone(baseline).fit(self.train, self.labels, self.seen)
+        if trained.is_calibrated or self.fitted.is_calibrated:  # such a method's two sides belong together
+            return self._score(trained, self.scorer_beside(trained.seen_classifier_))
+        calibration = self._calibration_beside(trained) if self.generalised else None
+        return self.scorer(trained.predict_classifiers(self.unseen, strict=False), calibration)
+
+    def _score(self, method: ZeroShotEstimator, scorer: Scorer) -> MethodScores:
+        calibration = method.calibration() if self.generalised else None
+        return scorer(method.predict_classifiers(self.unseen, strict=False), calibration)
+
+    def _calibration_beside(self, baseline: ZeroShotEstimator) -> Calibration | None:
+        """The baseline goes through the trials of the run's model, whose seen SVMs are at hand."""
+        scores = []
+        for trial in self.fitted.trials():
+            trained, tested = (self.fitted.centre_rows_[each] for each in (trial.trained, trial.tested))
+            with suppress(ZslError), quietly():
+                refitted = baseline.refit_on(self._rows(trained), self.labels[trained])
+                scores.append(trial.scores(refitted, self._rows(tested)))
+        scored = [each for each in scores if each is not None]
+        return Calibration.fit(scored) if scored else None
+
+    def _rows(self, rows: np.ndarray) -> np.ndarray:
+        return np.asarray(self.train[rows])
 
 
 def tuning_of(fitted: ZeroShotEstimator) -> dict[str, Any] | None:

@@ -7,8 +7,9 @@ import numpy as np
 
 from zsl.arrays import resolve_device
 from zsl.classification.base import ZeroShotEstimator
+from zsl.classification.own_method import as_model
 from zsl.data.dataset import ImageData, Split
-from zsl.data.splits import FOLDS, place_in_class, split_classes
+from zsl.data.splits import FOLDS, deal_into_folds, place_in_class, split_classes
 from zsl.errors import ZslError
 from zsl.experiments.classification.experiment import describe_features, evaluate, headline_of
 from zsl.experiments.classification.fitting import check_before_fitting, fit_and_save, summary_of
@@ -29,6 +30,7 @@ def run_own(
     fold: int | None = None,
 ) -> float:
     """Write `model.pt`. Returns the estimated MAU on new classes, or NaN if no class was held out."""
+    model = as_model(model, run.config.get("device", "auto"))
     splits = held_out_splits(data, folds, fold)
     path = run.output_dir / "model.pt"
     check_before_fitting(data, model, path)
@@ -56,10 +58,10 @@ def held_out_splits(data: ImageData, folds: int, fold: int | None) -> list[Split
         raise ZslError(
             f"fold={fold} does not exist: {len(data.classes)} classes make the folds 0 to {count - 1}."
         )
-    rows = _sample(data.labels)
+    rows, groups = _sample(data.labels), deal_into_folds(len(data.classes), count)
     splits = []
     for number in range(count) if fold is None else [int(fold)]:
-        split = split_classes(f"fold{number}", data.labels[rows], data.classes[number::count])
+        split = split_classes(f"fold{number}", data.labels[rows], [data.classes[at] for at in groups[number]])
         parts = rows[split.train], rows[split.test_seen], rows[split.test_unseen]
         splits.append(Split(split.name, split.unseen_classes, *parts))
     return splits

@@ -1,14 +1,14 @@
 """The one protocol under which every method's classifiers are scored."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from zsl.classification.calibration import CalibratedClassifier, Calibration
-from zsl.classification.feature_rows import FeatureRows
+from zsl.classification.calibrated_classifier import CalibratedClassifier
+from zsl.classification.calibration import Calibration
+from zsl.classification.classifier import Classifier
 from zsl.classification.kernel_classifier import KernelClassifier, scores_of
 from zsl.data.dataset import Split
 from zsl.data.selected_rows import select_rows
@@ -19,13 +19,6 @@ from zsl.storage import stored
 
 MOST_TRAINING_ROWS = 2_000  # they only give each classifier's spread
 MOST_KEPT = 2**26  # entries of the kernel between the scored images and the centres
-
-
-class Classifier(Protocol):
-    @property
-    def classes_(self) -> np.ndarray: ...
-
-    def decision_function(self, features: Any, /) -> np.ndarray: ...
 
 
 @stored("method_scores", "metrics", "targets", "predictions", "false_positive_rates")
@@ -51,9 +44,9 @@ class Scorer:
         self.targets = torch.tensor([place[name] for name in labels[split.test_unseen].tolist()])
         self.seen, self.kernel_rows = seen, None
         if isinstance(seen, KernelClassifier) and len(self.features) * len(seen.centres) <= MOST_KEPT:
-            rows = FeatureRows(self.features, seen.centres.device)
+            rows = seen.rows_of(self.features)
             self.kernel_rows = torch.cat(
-                [seen.image_kernel(rows[at], seen.centres) for at in rows.blocks()]
+                [seen.image_kernel(seen.prepared(rows.as_given(at)), seen.centres) for at in rows.blocks()]
             ).detach()
         self.seen_scores = self._scores(seen)
         place = {name: at for at, name in enumerate(seen.classes_.tolist())}

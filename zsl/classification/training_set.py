@@ -1,0 +1,95 @@
+"""What every `fit` starts from, and what a model keeps of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from zsl.arrays import as_numpy, resolve_device
+from zsl.classification.centres import choose_centres
+from zsl.classification.classifier import class_array
+from zsl.classification.feature_rows import FeatureRows
+from zsl.classification.kernel_classifier import KernelClassifier
+from zsl.classification.text.descriptions import Parsed, seen_descriptions
+from zsl.errors import ZslError
+from zsl.kernels.base import Kernel
+from zsl.storage import stored
+
+
+@stored("kept_images", "descriptions", "centres", "labels", "rows", "counts")
+@dataclass(frozen=True, eq=False)
+class KeptImages:
+    """The centres: all of the training images or, of many, a sample. Classes are held out of these."""
+
+    descriptions: dict[Any, Parsed]  # of the classes, in the order of their numbers
+    centres: Tensor  # (M, d), at unit length
+    labels: np.ndarray  # (M,) class numbers
+    rows: np.ndarray  # (M,) places among the features given to `fit`
+    counts: np.ndarray  # each class's images, kept or not
+
+    @property
+    def classes(self) -> np.ndarray:
+        return class_array(list(self.descriptions))
+
+    def classifier(self, coefficients: Tensor, kernel: Kernel) -> KernelClassifier:
+        """Of the seen classes, expanded on these centres."""
+        return KernelClassifier(self.classes, coefficients, self.centres, kernel)
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """The checked arguments of `fit`."""
+
+    images: FeatureRows
+    codes: np.ndarray  # each image's class number
+    classes: np.ndarray  # sorted
+    descriptions: dict[Any, Parsed]  # in that order
+    rows: np.ndarray  # of the centres
+
+    @staticmethod
+    def of(
+        features: Any,
+        labels: Any,
+        descriptions: Mapping[Any, Any] | None,
+        device: str = "auto",
+        n_centres: int | str | None = None,
+        seed: int = 0,
+        reads_names: bool = False,
+    ) -> "TrainingSet":
+        """With `reads_names` a class needs no description. `n_centres=None` is a silent "auto"."""
+        images = FeatureRows(features, resolve_device(device))
+        classes, codes = encode_labels(labels, len(images))
+        if len(classes) < 2:
+            raise ZslError(f"Training needs images of two classes or more, and these are of {len(classes)}.")
+        seen = seen_descriptions(descriptions, classes, reads_names)
+        return TrainingSet(images, codes, classes, seen, choose_centres(codes, n_centres, seed))
+
+    @property
+    def targets(self) -> Tensor:
+        """`codes`, on the images' device."""
+        return torch.from_numpy(self.codes).to(self.images.device)
+
+    def kept(self) -> KeptImages:
+        """It reads every image, so call it once the settings are checked."""
+        self.images.check_finite()
+        centres, labels = self.images[self.rows], self.codes[self.rows]
+        return KeptImages(self.descriptions, centres, labels, self.rows, np.bincount(self.codes))
+
+
+def encode_labels(labels: Any, n_images: int) -> tuple[np.ndarray, np.ndarray]:
+    """The classes, sorted, and each image's place among them."""
+    values = np.array(labels, dtype=object) if isinstance(labels, list | tuple) else as_numpy(labels)
+    if values.shape not in ((n_images,), (n_images, 1)):
+        raise ZslError(
+            f"There are {n_images} rows of features, and labels of shape {values.shape}. Give one a row."
+        )
+    codes, classes = pd.factorize(values.ravel(), sort=True)
+    if (codes < 0).any():
+        raise ZslError(
+            f"The label of row {codes.argmin()} (from 0) is missing. Label that image, or leave it out."
+        )
+    return class_array(classes.tolist()), codes.astype(np.int64)
