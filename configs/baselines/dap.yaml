@@ -1,4 +1,5 @@
 dap:
   _target_: zsl.classification.baselines.DAP
+  deal_by: names
   device: ${device}
   random_state: ${seed}

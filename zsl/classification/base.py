@@ -240,7 +240,7 @@ class ZeroShotEstimator(ClassifierMixin, BaseEstimator, ABC):
 
     def _features_of(self, centres: np.ndarray) -> Any:
         """Features that this method takes for those centres."""
-        return self.kept_.centres[centres]
+        return self.kept_.preparation.undone(self.kept_.centres[centres])
 
     def _prediction_settings(self) -> str:
         """Those that can change without a refit."""

@@ -49,7 +49,9 @@ class CalibratedClassifier(KernelClassifier):
         first = terms[0].classifier
         if not isinstance(first, KernelClassifier):
             no_centres = torch.zeros(0, first.width or 0, device=first.device)
-            first = KernelClassifier(first.classes_, no_centres, no_centres, LinearKernel())
+            first = KernelClassifier(
+                first.classes_, no_centres, no_centres, LinearKernel(), first.preparation
+            )
         coefficients, further = first.centres.new_zeros(len(names), len(first.centres) + 1), []
         for term in terms:
             if isinstance(term.classifier, KernelClassifier) and term.classifier.centres is first.centres:
@@ -79,7 +81,7 @@ class CalibratedClassifier(KernelClassifier):
         rows = self.rows_of(features)
         drawn = np.sort(np.random.default_rng(0).permutation(len(rows))[:MOST_IMAGES])
         given = rows.as_given(drawn)
-        images = self.prepared(given)
+        images = self.preparation(given)
         weights, bias = adaptation(self.scores(given), images, self.image_kernel)
         own = self.coefficients
         coefficients = torch.cat([own[:, :-1], weights, own[:, -1:] + bias[:, None]], 1)

@@ -8,12 +8,14 @@ import torch
 from torch import Tensor
 
 from zsl.classification.feature_rows import FeatureRows
+from zsl.classification.preparation import Preparation
 
 
 class Classifier(ABC):
     """A subclass supplies `classes_`, `device`, `width` and `scores`."""
 
     classes_: np.ndarray
+    preparation: Preparation = Preparation()
 
     @property
     @abstractmethod
@@ -26,7 +28,7 @@ class Classifier(ABC):
 
     @abstractmethod
     def scores(self, x: Tensor) -> Tensor:
-        """(n, d) features as the user gave them, in float32 -> (n, classes)."""
+        """(n, d) features as the user gave them -> (n, classes)."""
 
     @torch.no_grad()
     def decision_function(self, features: Any) -> np.ndarray:
@@ -42,7 +44,10 @@ class Classifier(ABC):
         return self.classes_[self.decision_function(features).argmax(1)]
 
     def rows_of(self, features: Any) -> FeatureRows:
-        return FeatureRows(features, self.device, self.width)
+        images = FeatureRows(features, self.device, self.width, self.preparation)
+        if self.preparation.origin is not None:
+            self.preparation.warn_of_another_scale(images.as_given(slice(0, 64)))
+        return images
 
 
 def class_array(names: list[Any]) -> np.ndarray:

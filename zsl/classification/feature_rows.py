@@ -6,22 +6,33 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
 
 from zsl.arrays import as_tensor
-from zsl.errors import ZslError
+from zsl.classification.preparation import Preparation
+from zsl.errors import ZslError, listed
 
 BLOCK = 2048
 
 
 class FeatureRows:
-    """An (n, d) array, tensor, memory map or HDF5 data set, handed out as unit-length rows on `device`."""
+    """An (n, d) array, tensor, data frame, memory map or HDF5 data set, handed out as rows on `device`.
 
-    def __init__(self, features: Any, device: torch.device, width: int | None = None) -> None:
+    A data frame's columns are matched by name to those of `preparation`, where it has any.
+    """
+
+    def __init__(
+        self,
+        features: Any,
+        device: torch.device,
+        width: int | None = None,
+        preparation: Preparation | None = None,
+    ) -> None:
+        self.preparation = preparation or Preparation(_column_names(features))
         if hasattr(features, "toarray"):
             features = features.toarray()
+        features = _in_order(features, self.preparation.columns)
         if hasattr(features, "to_numpy") or not hasattr(features, "shape"):
-            features = as_tensor(features, "The features")
+            features = as_tensor(features, "The features", torch.float64)
         shape = tuple(features.shape)
         if len(shape) != 2 or shape[1] == 0:
             raise ZslError(f"The features must have one row an image, (n, d), not the shape {shape}.")
@@ -36,11 +47,14 @@ class FeatureRows:
         return self.source.shape[0]
 
     def __getitem__(self, rows: slice | np.ndarray) -> Tensor:
-        return unit_length(self.as_given(rows))
+        """Prepared, in float32."""
+        return self.preparation(self.as_given(rows))
 
-    def as_given(self, rows: slice | np.ndarray) -> Tensor:
+    def as_given(self, rows: slice | np.ndarray, exact: bool = False) -> Tensor:
+        """In float32, or in float64 where an origin is still to be taken off."""
         first = rows.start or 0 if isinstance(rows, slice) else 0
-        return as_tensor(self.source[rows], "The features", first_row=first).to(self.device)
+        dtype = torch.float64 if exact or self.preparation.origin is not None else torch.float32
+        return as_tensor(self.source[rows], "The features", dtype, first).to(self.device)
 
     def blocks(self, rows: slice = slice(None)) -> Iterator[slice]:
         start, stop, _ = rows.indices(len(self))
@@ -50,7 +64,31 @@ class FeatureRows:
         for rows in self.blocks():
             as_tensor(self.source[rows], "The features", first_row=rows.start)
 
+    def centre(self) -> None:
+        """From now on, take the mean of the rows off each."""
+        total, length = torch.zeros(self.width + 1, dtype=torch.float64, device=self.device).split(
+            [self.width, 1]
+        )
+        for rows in self.blocks():
+            block = self.as_given(rows, exact=True)
+            total, length = total + block.sum(0), length + block.norm(dim=1).sum()
+        self.preparation = Preparation(self.preparation.columns, total / len(self), float(length) / len(self))
 
-def unit_length(x: Tensor) -> Tensor:
-    # Dividing by the largest entry first keeps the squares within float32's range.
-    return normalize(x / x.abs().amax(1, keepdim=True).clamp_min(torch.finfo(x.dtype).tiny))
+
+def _column_names(features: Any) -> list[str] | None:
+    """As in scikit-learn, only columns that are all named by texts count as named."""
+    columns = list(getattr(features, "columns", ()))
+    return columns if columns and all(isinstance(name, str) for name in columns) else None
+
+
+def _in_order(features: Any, wanted: list[str] | None) -> Any:
+    given = _column_names(features)
+    if wanted is None or given is None or given == wanted:
+        return features
+    if missing := set(wanted) - set(given):
+        raise ZslError(
+            f"The features lack the columns {listed(sorted(missing))}, which the model was trained on."
+        )
+    if len(set(given)) < len(given) or len(set(wanted)) < len(wanted):
+        raise ZslError("Some columns of the features share a name. Give them in the order of training.")
+    return features[wanted]

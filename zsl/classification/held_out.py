@@ -1,4 +1,4 @@
-"""Holding seen classes out, in a way that their names, numbers and order cannot affect."""
+"""Trials: a model is refitted without some of its seen classes, which then play the new ones."""
 
 import warnings
 from collections.abc import Callable, Iterator
@@ -10,9 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from zsl.classification.content_order import class_groups
 from zsl.classification.text.descriptions import Parsed
 from zsl.classification.training_set import KeptImages
-from zsl.data.splits import FOLDS, HELD_OUT_EVERY, deal_into_folds, place_in_class
+from zsl.data.splits import HELD_OUT_EVERY, place_in_class
 from zsl.errors import ZslError, ZslWarning
 
 TRIAL_CLASSES = 30  # a fifth of the classes is held out at a time, until so many have been
@@ -56,7 +57,7 @@ def run_trials(
     seed: int,
 ) -> list[Trial]:
     """`refit` makes a model of features and labels, and `features_of` gives it those of some centres."""
-    order = content_order(kept.centres, kept.labels, seed)
+    order = kept.order(seed)
     codes, names = kept.labels[order], kept.classes[kept.labels[order]]
     spare = place_in_class(codes) % HELD_OUT_EVERY == 1
     trials: list[Trial] = []
@@ -80,17 +81,3 @@ def quietly() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ZslWarning)
         yield
-
-
-def content_order(images: Tensor, labels: np.ndarray, seed: int) -> np.ndarray:
-    """The rows in a random order that depends on the features alone, dealt class by class in rounds."""
-    direction = torch.from_numpy(np.random.default_rng(seed).normal(size=images.shape[1]))
-    # The projection's later digits say nothing of the image's looks.
-    keys = (images.cpu().double() * direction).sum(1).mul(1000).remainder(1).numpy()
-    order = np.lexsort((np.bincount(labels, keys)[labels], keys))  # one image may be in two classes
-    return order[np.argsort(place_in_class(labels[order]), kind="stable")]
-
-
-def class_groups(classes: int, least: int, seed: int) -> list[np.ndarray]:
-    """The numbers below `classes`, dealt at random into five groups, or fewer where each needs `least`."""
-    return deal_into_folds(classes, min(FOLDS, classes // least), seed)

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 
 from zsl.classification.classifier import Classifier
-from zsl.classification.feature_rows import unit_length
+from zsl.classification.preparation import Preparation
 from zsl.kernels.base import Kernel
 from zsl.storage import stored
 
-KERNEL_CLASSIFIER_FIELDS = "classes_", "coefficients", "centres", "image_kernel"
+KERNEL_CLASSIFIER_FIELDS = "classes_", "coefficients", "centres", "image_kernel", "preparation"
 
 
 @stored("kernel_classifier", *KERNEL_CLASSIFIER_FIELDS)
@@ -24,12 +24,14 @@ class KernelClassifier(Classifier):
         coefficients: β and b, as (classes, M + 1).
         centres: the M images cᵢ.
         image_kernel: k.
+        preparation: what it does to the features first.
     """
 
     classes_: np.ndarray
     coefficients: Tensor  # (classes, M + 1), the bias last
     centres: Tensor  # (M, d)
     image_kernel: Kernel
+    preparation: Preparation = Preparation()
 
     @property
     def device(self) -> torch.device:
@@ -39,12 +41,8 @@ class KernelClassifier(Classifier):
     def width(self) -> int | None:
         return self.centres.shape[1] or None
 
-    def prepared(self, x: Tensor) -> Tensor:
-        """Features as the user gave them -> as the centres are."""
-        return unit_length(x)
-
     def scores(self, x: Tensor) -> Tensor:
-        return scores_of(self.coefficients, self.image_kernel(self.prepared(x), self.centres))
+        return scores_of(self.coefficients, self.image_kernel(self.preparation(x), self.centres))
 
     def __repr__(self) -> str:
         sizes = f"{len(self.classes_)} classes, {len(self.centres)} centres"

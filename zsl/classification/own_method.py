@@ -13,6 +13,7 @@ from torch import Tensor
 from zsl.arrays import as_numpy, as_tensor
 from zsl.classification.base import ESTIMATOR_FIELDS, ZeroShotEstimator
 from zsl.classification.classifier import Classifier, class_array
+from zsl.classification.preparation import Preparation
 from zsl.classification.text.descriptions import parse_descriptions
 from zsl.classification.training_set import TrainingSet
 from zsl.errors import ZslError, ZslWarning, listed
@@ -73,7 +74,8 @@ class ZeroShotModel(ZeroShotEstimator):
         column = {name: at for at, name in enumerate(np.array(own.classes_, object).tolist())}
         if missing := [name for name in names if name not in column]:
             raise ZslError(f"The classes_ that {type(self.method).__name__} predicts lack {listed(missing)}.")
-        return OwnClassifier(class_array(names), own, [column[name] for name in names], self.kept_.centres)
+        columns = [column[name] for name in names]
+        return OwnClassifier(class_array(names), own, columns, self.kept_.centres, self.kept_.preparation)
 
     def refit_on(self, features: Any, labels: np.ndarray) -> "ZeroShotModel":
         return copy(self).fit(features, labels, self._given)
@@ -122,6 +124,7 @@ class OwnClassifier(Classifier):
     own: Any
     columns: list[int]
     like: Tensor  # the training images
+    preparation: Preparation
 
     @property
     def device(self) -> torch.device:

@@ -12,15 +12,17 @@ from torch import Tensor
 from zsl.arrays import as_numpy, resolve_device
 from zsl.classification.centres import choose_centres
 from zsl.classification.classifier import class_array
+from zsl.classification.content_order import content_order
 from zsl.classification.feature_rows import FeatureRows
 from zsl.classification.kernel_classifier import KernelClassifier
+from zsl.classification.preparation import Preparation, warn_of_drowned_features
 from zsl.classification.text.descriptions import Parsed, seen_descriptions
 from zsl.errors import ZslError
 from zsl.kernels.base import Kernel
 from zsl.storage import stored
 
 
-@stored("kept_images", "descriptions", "centres", "labels", "rows", "counts")
+@stored("kept_images", "descriptions", "centres", "labels", "rows", "counts", "preparation")
 @dataclass(frozen=True, eq=False)
 class KeptImages:
     """The centres: all of the training images or, of many, a sample. Classes are held out of these."""
@@ -30,14 +32,19 @@ class KeptImages:
     labels: np.ndarray  # (M,) class numbers
     rows: np.ndarray  # (M,) places among the features given to `fit`
     counts: np.ndarray  # each class's images, kept or not
+    preparation: Preparation = Preparation()
 
     @property
     def classes(self) -> np.ndarray:
         return class_array(list(self.descriptions))
 
+    def order(self, seed: int) -> np.ndarray:
+        """`content_order`. Taking off an origin leaves rounding errors, which ranks do not show."""
+        return content_order(self.centres, self.labels, seed, by_rank=self.preparation.origin is not None)
+
     def classifier(self, coefficients: Tensor, kernel: Kernel) -> KernelClassifier:
         """Of the seen classes, expanded on these centres."""
-        return KernelClassifier(self.classes, coefficients, self.centres, kernel)
+        return KernelClassifier(self.classes, coefficients, self.centres, kernel, self.preparation)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,11 +80,19 @@ class TrainingSet:
         """`codes`, on the images' device."""
         return torch.from_numpy(self.codes).to(self.images.device)
 
-    def kept(self) -> KeptImages:
-        """It reads every image, so call it once the settings are checked."""
-        self.images.check_finite()
-        centres, labels = self.images[self.rows], self.codes[self.rows]
-        return KeptImages(self.descriptions, centres, labels, self.rows, np.bincount(self.codes))
+    def kept(self, centred: bool = False) -> KeptImages:
+        """It reads every image, so call it once the settings are checked.
+
+        `centred` takes the images' mean off from here on, so that shifting the features changes nothing.
+        """
+        if centred:
+            self.images.centre()
+        else:
+            self.images.check_finite()
+        centres, preparation = self.images[self.rows], self.images.preparation
+        warn_of_drowned_features(centres, preparation.columns)
+        labels, counts = self.codes[self.rows], np.bincount(self.codes)
+        return KeptImages(self.descriptions, centres, labels, self.rows, counts, preparation)
 
 
 def encode_labels(labels: Any, n_images: int) -> tuple[np.ndarray, np.ndarray]:

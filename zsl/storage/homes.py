@@ -19,6 +19,7 @@ HOMES = {
     "class_list": "zsl.classification.class_list",
     "kernel_classifier": "zsl.classification.kernel_classifier",
     "own_method": "zsl.classification.own_method",
+    "preparation": "zsl.classification.preparation",
     "prototypes": "zsl.classification.prototypes.class_means",
     "choice": "zsl.classification.prototypes.episodes",
     "zero_shot_classifier_cv": "zsl.classification.prototypes.estimator",

@@ -6,7 +6,7 @@ import torch
 from torch.nn.functional import cross_entropy, normalize
 
 from zsl import SVMDT
-from zsl.classification.held_out import class_groups, content_order
+from zsl.classification.content_order import class_groups, content_order
 from zsl.classification.kernel_classifier import scores_of
 from zsl.classification.prototypes.class_means import Moments, Prototypes, seen_weights
 from zsl.classification.prototypes.episodes import Choice, Episodes

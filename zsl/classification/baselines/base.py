@@ -22,7 +22,7 @@ from zsl.classification.text.descriptions import (
     require_kind,
 )
 from zsl.classification.text.mix import report_unknown
-from zsl.classification.training_set import TrainingSet
+from zsl.classification.training_set import KeptImages, TrainingSet
 from zsl.data.splits import FOLDS, deal_into_folds
 from zsl.errors import ZslError, check_number, listed
 from zsl.features.images.base import ImageFeatures
@@ -33,7 +33,7 @@ Settings: TypeAlias = dict[str, float]
 Grid: TypeAlias = Mapping[str, Sequence[float]]
 
 BASELINE_FIELDS = (
-    *("text_features", "grid", "folds", "max_dimensions", "settings_", "validation_mau_"),
+    *("text_features", "grid", "folds", "max_dimensions", "deal_by", "settings_", "validation_mau_"),
     *("_embedding", "_seen", *ESTIMATOR_FIELDS),
 )
 
@@ -54,6 +54,8 @@ class Baseline(ZeroShotEstimator):
         grid: values to try in place of the built-in ones, by the setting's name. One value fixes a setting.
         folds: how many of the five parts of the seen classes take a turn at being held out.
         max_dimensions: wider features are cut to so many principal components.
+        deal_by: what decides the parts. By the classes' "images", renaming a class changes nothing. By their
+            "names", the parts are the same for every kind of features, which suits a comparison.
         image_features, device, random_state: as for `ZeroShotClassifier`.
 
     Attributes:
@@ -65,6 +67,7 @@ class Baseline(ZeroShotEstimator):
     grid: Grid | None = None
     folds: int = 2
     max_dimensions: int = 4000
+    deal_by: str = "images"
     image_features: ImageFeatures | None = None
     device: str = "auto"
     random_state: int = 0
@@ -85,6 +88,8 @@ class Baseline(ZeroShotEstimator):
         """Refuse what cannot work, before any long step."""
         if self.folds not in range(1, FOLDS + 1):
             raise ZslError(f"A baseline's folds must be from 1 to {FOLDS}, not {self.folds!r}.")
+        if self.deal_by not in ("images", "names"):
+            raise ZslError(f"A baseline's deal_by must be 'images' or 'names', not {self.deal_by!r}.")
         check_number("A baseline's max_dimensions", self.max_dimensions, least=1)
         resolve_device(self.device)
         self._stages()
@@ -110,7 +115,9 @@ class Baseline(ZeroShotEstimator):
         for rows in images.blocks():
             x[rows] = images[rows]
         self._seen = self._seen_data(x, data.targets, self._embedded(parsed).to(images.device))
-        self.settings_, self.validation_mau_ = (settings, None) if settings else self._tuned(self._held_out())
+        self.settings_, self.validation_mau_ = (
+            (settings, None) if settings else self._tuned(self._held_out(kept))
+        )
         return self._keep(kept)
 
     def predict_classifiers(
@@ -124,7 +131,7 @@ class Baseline(ZeroShotEstimator):
         if kind == "text":
             report_unknown(list(parsed), vectors.any(1), strict)
         scorer = self._on_features(self._seen, vectors, self.settings_)
-        return BaselineClassifier(class_array(list(parsed)), scorer)
+        return BaselineClassifier(class_array(list(parsed)), scorer, self.kept_.preparation)
 
     def refit_on(self, features: Any, labels: np.ndarray) -> "Baseline":
         return replace(self)._fit(features, labels, self.kept_.descriptions, self.settings_)
@@ -162,11 +169,13 @@ class Baseline(ZeroShotEstimator):
         axes = PrincipalAxes.of(x, int(self.max_dimensions), self.normalised)
         return SeenData(axes, labels, vectors, self.normalised)
 
-    def _held_out(self) -> list[HeldOut]:
+    def _held_out(self, kept: KeptImages) -> list[HeldOut]:
         x, labels, vectors = self._seen.axes.coordinates[:, :-1], self._seen.labels, self._seen.vectors
         if len(vectors) < 2 * FOLDS:
             return []
         order = np.random.default_rng(self.random_state).permutation(len(vectors)).argsort()
+        if self.deal_by == "images":
+            order = kept.labels[kept.order(self.random_state)[: len(vectors)]]
 
         def take(classes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
             rows = classes[labels]

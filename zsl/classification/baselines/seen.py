@@ -12,7 +12,7 @@ from torch.nn.functional import normalize
 
 from zsl.classification.baselines.principal_axes import PrincipalAxes
 from zsl.classification.classifier import Classifier
-from zsl.classification.feature_rows import unit_length
+from zsl.classification.preparation import Preparation
 from zsl.kernels import LinearKernel
 from zsl.kernels.descriptions import VectorView
 from zsl.storage import stored
@@ -69,11 +69,12 @@ class Scorer:
         return replace(self, mean=mean, scale=torch.where(deviation > 0, 1 / deviation, 0))
 
 
-@stored("baseline_classifier", "classes_", "scorer")
+@stored("baseline_classifier", "classes_", "scorer", "preparation")
 @dataclass(frozen=True, eq=False)
 class BaselineClassifier(Classifier):
     classes_: np.ndarray
     scorer: Scorer
+    preparation: Preparation
 
     @property
     def device(self) -> torch.device:
@@ -84,4 +85,4 @@ class BaselineClassifier(Classifier):
         return len(self.scorer.weights) - 1
 
     def scores(self, x: Tensor) -> Tensor:
-        return self.scorer(unit_length(x))
+        return self.scorer(self.preparation(x))

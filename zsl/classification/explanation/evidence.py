@@ -111,10 +111,7 @@ def _mean_kernel_row(model: Any, coefficients: Tensor, features: Any) -> Tensor:
     images = seen.rows_of(features[None] if one else features)
     if len(images) == 0:
         raise ZslError("There is no image to explain. Give the features of one or more, or None.")
-    sums = [
-        seen.image_kernel(seen.prepared(images.as_given(rows)), seen.centres).sum(0)
-        for rows in images.blocks()
-    ]
+    sums = [seen.image_kernel(images[rows], seen.centres).sum(0) for rows in images.blocks()]
     return torch.stack(sums).sum(0, keepdim=True).to(coefficients) / len(images)
 
 

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import asdict, replace
+from types import NoneType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,7 +14,7 @@ from torch import Tensor
 from zsl.arrays import resolve_device
 from zsl.classification.base import ESTIMATOR_FIELDS
 from zsl.classification.centres import require_room
-from zsl.classification.held_out import class_groups, content_order
+from zsl.classification.content_order import class_groups
 from zsl.classification.prototypes.class_means import (
     Moments,
     Prototypes,
@@ -25,6 +26,7 @@ from zsl.classification.prototypes.episodes import Choice, Episodes, require_tun
 from zsl.classification.prototypes.sample import Sample
 from zsl.classification.prototypes.search import Search, candidates_of
 from zsl.classification.seen_class_mixture import SeenClassMixture
+from zsl.classification.svm.mkl import MKL
 from zsl.classification.svm.seen_svms import fit_seen_svms
 from zsl.classification.svm.svm_dt import SVMDT
 from zsl.classification.text.descriptions import Parsed, parse_descriptions
@@ -36,8 +38,8 @@ from zsl.errors import ZslError, ZslWarning, check_number
 from zsl.features.images.base import ImageFeatures
 from zsl.features.text.articles import ArticleReader
 from zsl.features.text.sentence_encoder import DEFAULT_ENCODER, SentenceEncoder
-from zsl.kernels import Kernel
-from zsl.kernels.base import gram_of
+from zsl.kernels import Kernel, LinearKernel
+from zsl.kernels.base import RadialKernel, gram_of
 from zsl.kernels.descriptions import DescriptionKernel
 from zsl.storage import stored
 
@@ -46,6 +48,8 @@ Candidates: TypeAlias = float | Sequence[float]
 LEAST_CLASSES = 8  # to tune on
 BASIS, BASIS_A_CLASS = 1_500, 3  # the predicted classifiers are expanded on so many images
 TUNING_IMAGES = 5_000
+# These get features less their mean. A user's own kernel may need them as they are, such as never negative.
+CENTRED_KERNELS = (NoneType, RadialKernel, LinearKernel, MKL)
 
 
 @stored(
@@ -155,7 +159,9 @@ class ZeroShotClassifierCV(SeenClassMixture):
 
         Descriptions of other classes are ignored. The features may be a memory map, which is streamed.
         """
-        return self._fit(features, labels, descriptions, None)
+        return self._fit(
+            features, labels, descriptions, None, centred=isinstance(self.image_kernel, CENTRED_KERNELS)
+        )
 
     def tuning_report(self) -> str:
         """The choice and the estimate, in words."""
@@ -194,7 +200,8 @@ class ZeroShotClassifierCV(SeenClassMixture):
         if self.text_mix_.reader and self.text_mix_.reader.encoder:
             changes["encoder"] = self.text_mix_.reader.encoder.model
         refitted = ZeroShotClassifierCV(**self.get_params(deep=False) | changes)
-        return refitted._fit(features, labels, self.kept_.descriptions, self._choice)
+        centred = self.kept_.preparation.origin is not None
+        return refitted._fit(features, labels, self.kept_.descriptions, self._choice, centred)
 
     def _text_mix(self, example: Parsed) -> tuple[TextMix, tuple[float, ...]]:
         """Unfitted, with their starting weights."""
@@ -208,7 +215,12 @@ class ZeroShotClassifierCV(SeenClassMixture):
 
     @torch.inference_mode(False)  # tuning takes gradients, whatever mode the caller is in
     def _fit(
-        self, features: Any, labels: Any, descriptions: Mapping[Any, Any], choice: Choice | None
+        self,
+        features: Any,
+        labels: Any,
+        descriptions: Mapping[Any, Any],
+        choice: Choice | None,
+        centred: bool,
     ) -> "ZeroShotClassifierCV":
         """With a `choice`, nothing is tuned."""
         data = TrainingSet.of(features, labels, descriptions, self.device, self.n_centres, self.random_state)
@@ -218,9 +230,9 @@ class ZeroShotClassifierCV(SeenClassMixture):
         require_room(max(len(data.rows), 2 * size), classes, data.images.width, device)
         if choice is None:
             require_tuning_room(classes, size, FOLDS * int(self.repeats), device)
-        kept = data.kept()
+        kept = data.kept(centred)
 
-        order = content_order(kept.centres, kept.labels, self.random_state)[: max(TUNING_IMAGES, size)]
+        order = kept.order(self.random_state)[: max(TUNING_IMAGES, size)]
         sample = Sample.of(kept.centres[order], kept.labels[order], size, self.image_kernel)
         text_mix, weights = self._text_mix(next(iter(data.descriptions.values())))
         self.text_mix_, readings, grams = text_mix.read_seen(data.descriptions)

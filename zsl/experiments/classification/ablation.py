@@ -117,7 +117,7 @@ def _fold(
         return float(MAU()(torch.as_tensor(classifier.decision_function(images)), targets))
 
     shared: dict[str, Any] = {"device": model.device, "random_state": model.random_state}
-    figures = {"eszsl": mau(ESZSL(**shared).fit(*training).predict_classifiers(unseen))}
+    figures = {"eszsl": mau(ESZSL(deal_by="names", **shared).fit(*training).predict_classifiers(unseen))}
     figures["dt"] = mau(ZeroShotClassifier(**shared).fit(*training).predict_classifiers(unseen, strict=False))
     for row, variant in _variants(model, ds, training):
         classifier = variant.predict_classifiers(unseen, strict=False)

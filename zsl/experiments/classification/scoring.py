@@ -46,7 +46,7 @@ class Scorer:
         if isinstance(seen, KernelClassifier) and len(self.features) * len(seen.centres) <= MOST_KEPT:
             rows = seen.rows_of(self.features)
             self.kernel_rows = torch.cat(
-                [seen.image_kernel(seen.prepared(rows.as_given(at)), seen.centres) for at in rows.blocks()]
+                [seen.image_kernel(rows[at], seen.centres) for at in rows.blocks()]
             ).detach()
         self.seen_scores = self._scores(seen)
         place = {name: at for at, name in enumerate(seen.classes_.tolist())}
