@@ -10,6 +10,7 @@ _HOMES = {
     "ConvergenceWarning": "zsl.errors",
     "KernelClassifier": "zsl.classification",
     "SVMDT": "zsl.classification",
+    "VisionLanguageClassifier": "zsl.classification",
     "ZeroShotClassifier": "zsl.classification",
     "HyperProcessModel": "zsl.regression",
     "ZeroShotClassifierCV": "zsl.classification",

@@ -8,6 +8,7 @@ from zsl.classification.svm.svm_dt import SVMDT
 from zsl.classification.transfer.bregman import Bregman
 from zsl.classification.transfer.estimator import ZeroShotClassifier
 from zsl.classification.transfer.lbfgs import LBFGS
+from zsl.classification.vision_language.estimator import VisionLanguageClassifier
 
 __all__ = [
     "LBFGS",
@@ -15,6 +16,7 @@ __all__ = [
     "SVMDT",
     "Bregman",
     "KernelClassifier",
+    "VisionLanguageClassifier",
     "ZeroShotClassifier",
     "ZeroShotClassifierCV",
     "ZeroShotModel",

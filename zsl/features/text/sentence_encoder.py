@@ -1,10 +1,7 @@
 """Sentence embeddings from a pretrained encoder, cached on disk."""
 
-import hashlib
-import sqlite3
-import warnings
-from collections.abc import Mapping, Sequence
-from contextlib import closing, redirect_stderr
+from collections.abc import Sequence
+from contextlib import redirect_stderr
 from dataclasses import dataclass
 from functools import lru_cache
 from io import StringIO
@@ -15,20 +12,18 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
-from tqdm import tqdm
 
 from zsl.arrays import resolve_device
-from zsl.errors import ZslError, ZslWarning
+from zsl.errors import ZslError
+from zsl.features.text.cache import cached_rows
 from zsl.features.text.pooling import checked_pooling, own_pooling, own_prompt, pooled
 from zsl.features.weights import MODEL_FILES, checksum_of, model_files, revision_of
-from zsl.files import cache_dir
 from zsl.storage import stored
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 FILES = (*MODEL_FILES, "tokenizer.json")
 MOST_TOKENS = 256
 BATCH = 32
-CACHE_VERSION = 1
 
 
 @stored("sentence_encoder", "model", "checksum", "revision", "pooling", "prompt")
@@ -59,16 +54,11 @@ class SentenceEncoder:
         pooling, prompt = self._usage(files)
         sentences = [prompt + sentence for sentence in sentences]
         name = checksum[:32] + ("" if pooling == "mean" else f"-{pooling}")
-        cache = cache_dir() / f"sentences-v{CACHE_VERSION}" / f"{name}.sqlite"
-        found = _exchange(cache, wanted=sentences)
-        missing = sorted(set(sentences) - set(found), key=lambda sentence: (len(sentence), sentence))
-        for at in tqdm(range(0, len(missing), BATCH), "embedding", delay=5, leave=False, disable=None):
-            batch = missing[at : at + BATCH]
-            rows = _encode(batch, pooling, *_load(files, checksum, resolve_device(device)))
-            computed = dict(zip(batch, rows, strict=True))
-            _exchange(cache, new=computed)
-            found |= computed
-        return torch.from_numpy(np.stack([found[sentence] for sentence in sentences]))
+
+        def encode(batch: list[str]) -> np.ndarray:
+            return _encode(batch, pooling, *_load(files, checksum, resolve_device(device)))
+
+        return cached_rows(name, sentences, encode, BATCH)
 
     def _usage(self, files: Sequence[Path]) -> tuple[str, str]:
         """The pooling and the prompt. Those of the default encoder are known, and need no further file."""
@@ -129,28 +119,3 @@ def _encode(sentences: list[str], pooling: str, tokenizer: Any, network: Any) ->
     states = network(input_ids=tokens, attention_mask=real).last_hidden_state
     sums = pooled(states, real, pooling) * real.sum(1, keepdim=True)  # a piece counts by its length
     return normalize(torch.stack([own.sum(0) for own in sums.split(list(map(len, pieces)))])).cpu().numpy()
-
-
-def _exchange(
-    cache: Path, wanted: Sequence[str] = (), new: Mapping[str, np.ndarray] | None = None
-) -> dict[str, np.ndarray]:
-    """Store `new` and look up `wanted`, in one transaction. A cache that fails only costs the time."""
-
-    def key(sentence: str) -> bytes:
-        return hashlib.sha256(sentence.encode()).digest()
-
-    try:
-        cache.parent.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(cache, timeout=30)) as database, database:
-            database.execute("CREATE TABLE IF NOT EXISTS rows (key BLOB PRIMARY KEY, row BLOB)")
-            added = [(key(sentence), row.tobytes()) for sentence, row in (new or {}).items()]
-            database.executemany("INSERT OR IGNORE INTO rows VALUES (?, ?)", added)
-            return {
-                sentence: np.frombuffer(row, np.float32)
-                for sentence in set(wanted)
-                for (row,) in database.execute("SELECT row FROM rows WHERE key = ?", (key(sentence),))
-            }
-    except (OSError, sqlite3.Error) as error:
-        message = f"Going on without the cache {cache} ({error}). Remove it, or set ZSL_CACHE_DIR."
-        warnings.warn(message, ZslWarning, stacklevel=3)
-        return {}

@@ -1,0 +1,1 @@
+"""A vision–language model as the prior, and the seen images for what it misses."""

@@ -1,0 +1,234 @@
+"""The estimator that starts as SigLIP, and learns from the seen classes what SigLIP misses."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from copy import copy
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from zsl.arrays import resolve_device
+from zsl.classification.base import ESTIMATOR_FIELDS, ZeroShotEstimator
+from zsl.classification.classifier import class_array
+from zsl.classification.text.descriptions import parse_descriptions
+from zsl.classification.training_set import TrainingSet
+from zsl.classification.vision_language.experts import (
+    EXPERTS,
+    Experts,
+    VisionLanguageScores,
+    require_embedding,
+)
+from zsl.classification.vision_language.image_space import fit_image_space, mean_length, unit_blocks
+from zsl.classification.vision_language.prompts import ClassReader, photo_of, spoken, spoken_names
+from zsl.classification.vision_language.subjects import find_subject
+from zsl.classification.vision_language.transfer import ClassTexts, MeanTransfer, fit_reader, read_words
+from zsl.classification.vision_language.weights import Sample, learn_weights, name_trust
+from zsl.errors import ZslError
+from zsl.features.images.base import ImageFeatures
+from zsl.features.images.clip import CLIP
+from zsl.features.images.concatenated import Concatenated
+from zsl.features.images.dinov2 import DINOv2
+from zsl.features.images.siglip import SigLIP
+from zsl.features.text.base import Texts
+from zsl.features.text.tower import TextTower
+from zsl.storage import stored
+
+DINOV2_WIDTH = 384
+UNFITTED_SENTENCES = 0.25  # without a fit, a description's share of its class's embedding
+
+
+@stored(
+    "vision_language_classifier",
+    *("model", "subject", "tower_", "name_trust_"),
+    *("_weights", "_space", "_unit", "_articles", "_transfer", *ESTIMATOR_FIELDS),
+    subject_in_use="subject_",
+)
+class VisionLanguageClassifier(ZeroShotEstimator):
+    """Classifies by name as SigLIP does, and learns from labelled images how to do better.
+
+    It needs no `fit` and no descriptions. A fit adds the seen classes' mean images, and a transfer from a
+    class's texts to its mean image. It learns on held-out classes how far to trust each of them.
+
+    The first columns of the features must be `model`'s image embedding. Any others are further features.
+
+    Args:
+        model: a checkpoint of the SigLIP or CLIP kind, by its name on the Hugging Face hub or as a folder.
+            The default is a download of 813 MB.
+        subject: what the classes are a type of, such as "bird". "auto" finds it out, and None names none.
+        image_features: what `extract` uses. By default `model`'s image embedding, and then DINOv2-small.
+        device: "auto" takes a GPU when there is one.
+        random_state: seeds the choice of held-out classes and images.
+
+    Attributes:
+        subject_: the subject in use, or None.
+        name_trust_: from 0 to 1, how well `model` knows the seen classes by their names.
+        weights_: each expert's weight, for "seen" classes and for "new" ones.
+        tower_: the text half of `model`, pinned to its files.
+
+    Example:
+        >>> model = VisionLanguageClassifier().add_classes(["blue jay", "raven"])  # doctest: +SKIP
+        >>> model.predict(model.extract(["garden.jpg"]))  # doctest: +SKIP
+        array(['blue jay'], dtype='<U8')
+
+    References:
+        Zhai et al., Sigmoid Loss for Language Image Pre-Training, https://arxiv.org/abs/2303.15343
+    """
+
+    reads_names = True
+    is_calibrated = True
+
+    tower_: TextTower
+
+    def __init__(
+        self,
+        model: str = SigLIP.model,
+        *,
+        subject: str | None = "auto",
+        image_features: ImageFeatures | None = None,
+        device: str = "auto",
+        random_state: int = 0,
+    ) -> None:
+        self.model = model
+        self.subject = subject
+        self.image_features = image_features
+        self.device = device
+        self.random_state = random_state
+
+    def fit(
+        self, features: Any, labels: Any, descriptions: Mapping[Any, Any] | None = None
+    ) -> "VisionLanguageClassifier":
+        """Learn from (N, d) features and their N labels, which are names. Descriptions are optional."""
+        return self._fit(features, labels, descriptions, None)
+
+    @torch.no_grad()
+    def predict_classifiers(self, descriptions: Any, *, strict: bool = True) -> VisionLanguageScores:
+        """Classifiers of a list of names, or of `{name: description}`, in the order given."""
+        described = self._texts_of(descriptions)
+        classes, names = class_array(list(described)), spoken_names(described, self._class_list.seen)
+        if not self.__sklearn_is_fitted__():
+            texts = self._unfitted_texts(names, list(described.values()))
+            return VisionLanguageScores(classes, texts, texts.new_zeros(len(texts)))
+        read = self._read(names, list(described.values()))
+        experts = Experts.of(self._space, read.views, self._transfer(read), self._unit)
+        return experts.classifier(classes, self._weights[1], self.kept_.preparation)
+
+    def extractor(self) -> ImageFeatures:
+        """`image_features` or, where that is None, the default for features of the width trained on."""
+        if self.image_features is not None:
+            return self.image_features
+        tower = self._tower()
+        kind, width, _ = tower.checkpoint()
+        others = self.n_features_in_ - width if self.__sklearn_is_fitted__() else DINOV2_WIDTH
+        if others not in (0, DINOV2_WIDTH):
+            raise ZslError(
+                f"The model was trained on {others} further features of your own, so it cannot read images. "
+                "Give it features, or set image_features to their extractor."
+            )
+        first = (SigLIP if kind == "siglip" else CLIP)(
+            tower.model, tower.checksum, device=self.device, revision=tower.revision
+        )
+        default = Concatenated([first, DINOv2(device=self.device)]) if others else first
+        if getattr(self, "_extractor", None) != default:  # the one in use keeps its networks loaded
+            self._extractor = default
+        return self._extractor
+
+    def extract(self, images: Sequence[Any]) -> np.ndarray:
+        """The vision-language embedding of image files or PIL images, and then the other backbone's."""
+        return self.extractor().extract(images)
+
+    @property
+    def weights_(self) -> dict[str, dict[str, float]]:
+        self._require_fitted()
+        rows = (dict(zip(EXPERTS, row, strict=True)) for row in self._weights[:, :-1].tolist())
+        return dict(zip(("seen", "new"), rows, strict=True))
+
+    def check(self, descriptions: Mapping[Any, Any]) -> None:
+        if not (self.subject is None or isinstance(self.subject, str)):
+            raise ZslError(f"subject must be 'auto', a word such as 'bird', or None, not {self.subject!r}.")
+        for name, description in parse_descriptions(descriptions, names_suffice=True).items():
+            if not isinstance(description, tuple):
+                raise ZslError(
+                    f"The description of {str(name)!r} is a vector, and this model reads only names and "
+                    "texts. ZeroShotClassifierCV takes attributes."
+                )
+        resolve_device(self.device)
+
+    def refit_on(self, features: Any, labels: np.ndarray) -> "VisionLanguageClassifier":
+        other = VisionLanguageClassifier(**self.get_params(deep=False) | {"device": str(self._unit.device)})
+        return other._fit(features, labels, self.kept_.descriptions, self)
+
+    def for_saving(self) -> "VisionLanguageClassifier":
+        saved = copy(super().for_saving())
+        saved.tower_ = self._tower()
+        saved.model = saved.tower_.model
+        with suppress(ZslError):  # with features of the user's own, the file has no extractor
+            extractor = self.extractor()
+            for part in getattr(extractor, "parts", ()) if self.image_features is None else ():
+                part.for_saving()
+            saved.image_features = extractor
+        return saved
+
+    @torch.inference_mode(False)  # the weights are learned by gradients, whatever mode the caller is in
+    def _fit(
+        self, features: Any, labels: Any, descriptions: Any, like: "VisionLanguageClassifier | None"
+    ) -> "VisionLanguageClassifier":
+        """A model `like` another takes its subject and its weights."""
+        data = TrainingSet.of(features, labels, descriptions, self.device, None, self.random_state, True)
+        described, images = self._texts_of(data.descriptions), data.images
+        tower = self._pinned() if like is None else like.tower_
+        embedding = tower.checkpoint().width
+        require_embedding(images.width, embedding)
+        kept, targets = data.kept(), data.targets
+        blocks = ((targets[rows], unit_blocks(images.as_given(rows), embedding)) for rows in images.blocks())
+        space, means = fit_image_space(blocks, targets.bincount(), embedding)
+
+        self.tower_, self._space, self._unit = tower, space, mean_length(space(means))
+        self.subject_ = self._subject_of(means[:, :embedding]) if like is None else like.subject_
+        self._articles = fit_reader(list(described.values()))
+        texts = self._read([spoken(name) for name in described], list(described.values()))
+        if like is None:
+            sample = Sample.of(data, kept, embedding, self.random_state)
+            self.name_trust_ = name_trust(sample, texts.views)
+            self._weights = learn_weights(sample, texts, self.name_trust_, self.random_state)
+        else:
+            self.name_trust_, self._weights = like.name_trust_, like._weights
+        self._transfer = MeanTransfer.fit(texts, space(means), self.name_trust_)
+        experts = Experts.of(space, texts.views, space(means), self._unit)
+        return self._keep(kept, experts.classifier(kept.classes, self._weights[0], kept.preparation))
+
+    def _tower(self) -> TextTower:
+        return self.tower_ if self.__sklearn_is_fitted__() else self._pinned()
+
+    def _pinned(self) -> TextTower:
+        """The same files, until `model` is set to another."""
+        if getattr(self, "_tower_of", None) != self.model:
+            self.tower_, self._tower_of = TextTower(str(self.model)).pinned(), self.model
+        return self.tower_
+
+    def after_loading(self) -> None:
+        super().after_loading()
+        self._tower_of = self.model
+
+    def _texts_of(self, descriptions: Any) -> dict[Any, Texts]:
+        self.check(descriptions)
+        return parse_descriptions(descriptions, names_suffice=True)  # type: ignore[return-value]
+
+    def _subject_of(self, classes: Tensor) -> str | None:
+        return find_subject(self.tower_, classes, self.device) if self.subject == "auto" else self.subject
+
+    def _read(self, names: Sequence[str], descriptions: Sequence[Texts]) -> ClassTexts:
+        views = ClassReader(self.tower_, self.subject_).views(names, descriptions, self.device)
+        scaled = self.tower_.checkpoint().scale * views.to(self._unit.device)
+        return ClassTexts(scaled, read_words(self._articles, descriptions))
+
+    def _unfitted_texts(self, names: Sequence[str], descriptions: Sequence[Texts]) -> Tensor:
+        """With no images to go by, the names say what the subject is."""
+        tower = self._tower()
+        reader = ClassReader(tower, self._subject_of(tower.embed(list(map(photo_of, names)), self.device)))
+        texts = reader.plain(names, self.device)
+        if described := [at for at, each in enumerate(descriptions) if each]:
+            openings = reader.openings([descriptions[at] for at in described], self.device)
+            texts[described] = texts[described].lerp(openings, UNFITTED_SENTENCES)
+        return (tower.checkpoint().scale * texts).to(resolve_device(self.device))
