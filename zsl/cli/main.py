@@ -1,6 +1,8 @@
 """The `zsl` command: choose a subcommand, and turn bad input into one line and a non-zero exit."""
 
 import argparse
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -102,7 +104,20 @@ def _run(command: str, arguments: list[str]) -> None:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     module.add_arguments(parser)
-    module.run(parser.parse_args(arguments))
+    with _collecting_rarely():
+        module.run(parser.parse_args(arguments))
+
+
+@contextmanager
+def _collecting_rarely() -> Iterator[None]:
+    """Searching the libraries' objects for garbage, as they load and at exit, is a quarter of a short run."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def users_fault(error: BaseException | None) -> BaseException | None:
