@@ -3,7 +3,7 @@ import json
 import pytest
 
 from zsl import ZslError
-from zsl.benchmark import growth, report, solvers
+from zsl.benchmark import growth, photographs, report, solvers
 from zsl.cli.main import main
 
 
@@ -29,3 +29,9 @@ def test_a_peer_that_gives_another_answer_voids_the_comparison(monkeypatch):
     monkeypatch.setattr(solvers, "osqp", lambda gram, beta_dt, cap, zeta, tol: 0 * beta_dt)
     with pytest.raises(ZslError, match=r"void: the solutions of Eq\. 9"):
         solvers.run(quick=True)
+
+
+@pytest.mark.slow
+def test_photographs_are_timed_beside_transformers_with_the_same_features():
+    ours, peer, *_ = photographs.run(quick=True)
+    assert "times as fast" in ours.note and "cosine" in peer.note

@@ -52,14 +52,18 @@ def measure(name: str, work: Callable[[], Result], repeats: int = 1) -> tuple[Me
 
 def measure_command(name: str, arguments: Sequence[str]) -> Measurement:
     """`zsl` with these arguments as a user runs it, from a cold start, with that process's peak memory."""
+    return measure_python(name, ["-m", "zsl", *arguments])
+
+
+def measure_python(name: str, arguments: Sequence[str]) -> Measurement:
     start, peak = time.perf_counter(), 0
-    with psutil.Popen([sys.executable, "-m", "zsl", *arguments], stdout=subprocess.DEVNULL) as child:
+    with psutil.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL) as child:
         while child.poll() is None:
             with suppress(psutil.Error):
                 peak = max(peak, child.memory_info().rss)
             time.sleep(0.02)
     if child.returncode != 0:
-        raise ZslError(f"`zsl {' '.join(arguments)}` failed.")
+        raise ZslError(f"`python {' '.join(arguments)}` failed.")
     return Measurement(name, time.perf_counter() - start, peak / 2**30)
 
 

@@ -36,7 +36,6 @@ def run(quick: bool) -> list[Measurement]:
             commands |= {
                 f"zsl check, {count:,} images": ("check", *_DATA),
                 "zsl add-class": ("add-class", "run", "new", "--text", "A blue, crested songbird."),
-                "zsl predict, one image": ("predict", "run", "new.jpg"),
             }
         return [_timed(name, arguments, folder) for name, arguments in commands.items()]
 
@@ -75,7 +74,6 @@ def _write_birds(folder: Path) -> int:
     for row in rows:
         (folder / "photos" / birds.labels[row]).mkdir(parents=True, exist_ok=True)
         shutil.copyfile(files[row], folder / "photos" / birds.labels[row] / files[row].name)
-    shutil.copyfile(files[len(files) - 1], folder / "new.jpg")
     write_csv(
         folder / "texts.csv", ["class", "description"], [(name, birds.descriptions[name]) for name in classes]
     )

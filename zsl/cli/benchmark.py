@@ -9,7 +9,7 @@ from pathlib import Path
 
 from zsl.errors import ZslError, listed
 
-USUAL = "fold", "solvers", "growth", "commands", "hpm", "tuning", "own"
+USUAL = "fold", "solvers", "growth", "commands", "hpm", "tuning", "own", "photographs"
 LONG = "huge", "descriptors"
 
 
