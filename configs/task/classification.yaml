@@ -17,6 +17,7 @@ selected: null  # the method whose MAU the run returns; null is the one that `ad
 generalised: true  # U, S, H and AUSUC, whose calibration costs a second, smaller fit
 transductive: false  # true adds a method that learns from the unlabelled test images
 explain: 0  # how many of the first fold's unseen classes to explain, in text and in a picture
+named: true  # false calls each class by a random code, and strikes its name from its description
 
 task:
   _target_: zsl.experiments.classification.experiment.run_classification
@@ -32,3 +33,4 @@ task:
   generalised: ${generalised}
   transductive: ${transductive}
   explain: ${explain}
+  named: ${named}

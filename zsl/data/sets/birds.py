@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from zsl.data.dataset import Description, ImageData, Split
-from zsl.data.downloads import Source, fetch, find, precomputed_file
-from zsl.data.formats.feature_files import read_labelled_features
+from zsl.data.downloads import Source, fetch, find
 from zsl.data.formats.images import images_under, open_image
+from zsl.data.sets.precomputed import read_precomputed
 from zsl.data.splits import split_classes
 from zsl.errors import ZslError, listed
 
@@ -48,7 +48,7 @@ def load_birds(descriptions: str = "articles", precomputed: str | None = None) -
         raise ZslError(f"The birds' descriptions are 'articles' or 'attributes', not {descriptions!r}.")
     images = features = None
     if precomputed:
-        features, labels = read_labelled_features(precomputed_file("birds", precomputed))
+        features, labels = read_precomputed("birds", precomputed)
     else:
         folder = find("birds/images") or fetch(CUB_2011) / "images"
         images = images_under(folder)

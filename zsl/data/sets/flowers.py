@@ -10,8 +10,8 @@ from torchvision.datasets import Flowers102
 
 from zsl.data.checks.text_faults import identical_descriptions, short_texts
 from zsl.data.dataset import Description, ImageData
-from zsl.data.downloads import Source, fetch, precomputed_file
-from zsl.data.formats.feature_files import read_labelled_features
+from zsl.data.downloads import Source, fetch
+from zsl.data.sets.precomputed import read_precomputed
 from zsl.errors import ZslError, ZslWarning, listed
 
 # torchvision's addresses and checksums. Its own download can leave half a folder behind.
@@ -59,7 +59,7 @@ def load_flowers(precomputed: str | None = None) -> ImageData:
     names = [_ARTICLE_NAMES.get(name, name) for name in Flowers102.classes]
     images = features = None
     if precomputed:
-        features, labels = read_labelled_features(precomputed_file("flowers", precomputed))
+        features, labels = read_precomputed("flowers", precomputed)
     else:
         images, numbers = _photographs()
         labels = [names[number] for number in numbers]

@@ -24,6 +24,7 @@ from zsl.experiments.classification.report import (
     print_table,
     summarise,
 )
+from zsl.experiments.classification.unnamed import without_names
 from zsl.experiments.run import Run
 from zsl.features import ImageFeatures, features_of
 from zsl.memo import Memo
@@ -42,9 +43,11 @@ def run_classification(
     generalised: bool = True,
     transductive: bool = False,
     explain: int = 0,
+    named: bool = True,
 ) -> float:
     """Returns the selected method's MAU, which is never the transductive one."""
     check_number("explain", explain, least=0)
+    data = data if named else without_names(data, seed)
     splits = choose_splits(data, split, fold, seed)
     model = as_model(model, run.config.get("device", "auto"), seed)
     baselines = {

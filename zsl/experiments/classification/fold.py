@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from zsl.classification import SVMDT, ZeroShotClassifier, ZeroShotClassifierCV
+from zsl.classification import SVMDT, VisionLanguageClassifier, ZeroShotClassifier, ZeroShotClassifierCV
 from zsl.classification.base import ZeroShotEstimator
 from zsl.classification.calibration import Calibration
 from zsl.classification.explanation.evidence import Explanation
@@ -52,6 +52,8 @@ def own_method(model: ZeroShotEstimator) -> str:
     """The name of the method that the model is, as it is set."""
     if isinstance(model, ZeroShotClassifier):
         return method_name(model.adjustment())
+    if isinstance(model, VisionLanguageClassifier):
+        return "vl"
     return TUNED if isinstance(model, ZeroShotClassifierCV) else "model"
 
 
