@@ -1,6 +1,6 @@
 """The classifier that a model hands out: of any of its classes, with probabilities."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +10,9 @@ from torch import Tensor
 
 from zsl.classification.classifier import Classifier, class_array
 from zsl.classification.kernel_classifier import KERNEL_CLASSIFIER_FIELDS, KernelClassifier
+from zsl.classification.strangers import StrangerTest
 from zsl.classification.transductive import MOST_IMAGES, adaptation
+from zsl.errors import ZslError
 from zsl.kernels.linear import LinearKernel
 from zsl.storage import stored
 
@@ -25,15 +27,13 @@ class Term:
     weights: Tensor
 
     @staticmethod
-    def of(classifier: Classifier, columns: Sequence[int | None], weights: Sequence[float]) -> "Term":
+    def of(classifier: Classifier, columns: Iterable[int | None], weight: float) -> "Term":
         """A class whose column is None gets nothing."""
-        used = torch.tensor([column is not None for column in columns])
-        places = torch.tensor([column or 0 for column in columns])
-        scales = used * torch.tensor(weights, dtype=torch.float32)
-        return Term(classifier, places.to(classifier.device), scales.to(classifier.device))
+        places = torch.tensor([-1 if at is None else at for at in columns], device=classifier.device)
+        return Term(classifier, places.clamp_min(0), (places >= 0) * weight)
 
 
-@stored("calibrated_classifier", *KERNEL_CLASSIFIER_FIELDS, "terms")
+@stored("calibrated_classifier", *KERNEL_CLASSIFIER_FIELDS, "terms", "stranger_test")
 @dataclass(frozen=True, eq=False, repr=False)
 class CalibratedClassifier(KernelClassifier):
     """A `KernelClassifier` whose scores are log-probabilities, up to a constant for each image.
@@ -42,6 +42,7 @@ class CalibratedClassifier(KernelClassifier):
     """
 
     terms: tuple[Term, ...] = ()
+    stranger_test: StrangerTest | None = None
 
     @staticmethod
     def of(names: list[Any], terms: Sequence[Term], offsets: Sequence[float]) -> "CalibratedClassifier":
@@ -71,6 +72,30 @@ class CalibratedClassifier(KernelClassifier):
     def predict_proba(self, features: Any) -> np.ndarray:
         """(n, d) -> (n, classes), in the order of `classes_`. Each row sums to 1."""
         return torch.from_numpy(self.decision_function(features)).double().softmax(1).numpy()
+
+    @property
+    def can_tell_strangers(self) -> bool:
+        return self.stranger_test is not None
+
+    @torch.no_grad()
+    def is_known(self, features: Any, keep: float = 0.95) -> np.ndarray:
+        """(n,) bool. False is "none of these": the image is of another kind than the model's classes.
+
+        The limit keeps the share `keep` of the images of classes that are known by description alone, as
+        measured on held-out ones. It is the same whichever of the model's classes are chosen.
+        """
+        images = self.rows_of(features)
+        blocks = list(images.blocks()) or [slice(0, 0)]
+        return torch.cat([self.known(images.as_given(rows), keep) for rows in blocks]).cpu().numpy()
+
+    def known(self, x: Tensor, keep: float) -> Tensor:
+        """`is_known` on a tensor, as `scores` is `decision_function`."""
+        if self.stranger_test is None:
+            raise ZslError(
+                "This model cannot tell strangers yet: it has had no fit, or comes from an earlier release. "
+                "Fit it on labelled images. It still predicts."
+            )
+        return self.stranger_test.passes(self.preparation.positions(x), keep)
 
     @torch.no_grad()
     def adapted_to(self, features: Any) -> "CalibratedClassifier":

@@ -65,11 +65,14 @@ class Calibration:
         scale = 1 / _spread_and_mean([new_scores])[0]
         return Calibration(2.0, scale, -scale * float(new_scores.amax(1).mean()))
 
+    def logits(self, scores: HeldOutScores) -> Tensor:
+        return torch.cat([self.seen_scale * scores.seen, self.new_scale * scores.new + self.offset], 1)
+
     def of_new(self, new: Classifier) -> CalibratedClassifier:
         """These classifiers of new classes, with probabilities."""
         names = new.classes_.tolist()
         return CalibratedClassifier.of(
-            names, [Term.of(new, range(len(names)), [self.new_scale])], [self.offset]
+            names, [Term.of(new, range(len(names)), self.new_scale)], [self.offset]
         )
 
 

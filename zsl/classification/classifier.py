@@ -45,8 +45,7 @@ class Classifier(ABC):
 
     def rows_of(self, features: Any) -> FeatureRows:
         images = FeatureRows(features, self.device, self.width, self.preparation)
-        if self.preparation.origin is not None:
-            self.preparation.warn_of_another_scale(images.as_given(slice(0, 64)))
+        images.warn_of_another_scale()
         return images
 
 

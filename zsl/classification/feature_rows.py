@@ -1,5 +1,6 @@
 """Users' image features, read a block at a time, so that a memory map never has to fit in memory."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,9 +10,10 @@ from torch import Tensor
 
 from zsl.arrays import as_tensor
 from zsl.classification.preparation import Preparation
-from zsl.errors import ZslError, listed
+from zsl.errors import ZslError, ZslWarning, listed
 
 BLOCK = 2048
+MOST_RESCALING = 4.0
 
 
 class FeatureRows:
@@ -50,6 +52,9 @@ class FeatureRows:
         """Prepared, in float32."""
         return self.preparation(self.as_given(rows))
 
+    def positions(self, rows: slice | np.ndarray) -> Tensor:
+        return self.preparation.positions(self.as_given(rows))
+
     def as_given(self, rows: slice | np.ndarray, exact: bool = False) -> Tensor:
         """In float32, or in float64 where an origin is still to be taken off."""
         first = rows.start or 0 if isinstance(rows, slice) else 0
@@ -64,6 +69,16 @@ class FeatureRows:
         for rows in self.blocks():
             as_tensor(self.source[rows], "The features", first_row=rows.start)
 
+    def warn_of_another_scale(self) -> None:
+        """An origin is of use only to features on the training set's scale."""
+        if self.preparation.origin is not None and len(self):
+            ratio = float(self.as_given(slice(0, 64)).norm(dim=1).median()) / self.preparation.length
+            if not 1 / MOST_RESCALING < ratio < MOST_RESCALING:
+                message = (
+                    f"These features are {ratio:.2g} times as long as those trained on. Scale both alike."
+                )
+                warnings.warn(message, ZslWarning, stacklevel=4)
+
     def centre(self) -> None:
         """From now on, take the mean of the rows off each."""
         total, length = torch.zeros(self.width + 1, dtype=torch.float64, device=self.device).split(
@@ -72,7 +87,9 @@ class FeatureRows:
         for rows in self.blocks():
             block = self.as_given(rows, exact=True)
             total, length = total + block.sum(0), length + block.norm(dim=1).sum()
-        self.preparation = Preparation(self.preparation.columns, total / len(self), float(length) / len(self))
+        self.preparation = Preparation(
+            self.preparation.columns, total / len(self), float(length) / len(self) or 1.0
+        )
 
 
 def _column_names(features: Any) -> list[str] | None:

@@ -12,34 +12,32 @@ from zsl.storage import stored
 
 LEAST_SPREAD = 0.1  # of unit-length rows. Those of a backbone have 0.5 to 1.
 MOST_OF_ONE_COLUMN = 0.9  # of their squared length
-MOST_RESCALING = 4.0
 
 
-@stored("preparation", "columns", "origin", "length")
+@stored("preparation", "columns", "origin", "length", "split")
 @dataclass(frozen=True, eq=False)
 class Preparation:
     """Take off `origin`, where there is one, and scale each row to unit length."""
 
     columns: list[str] | None = None  # of the data frame that the model was trained on
     origin: Tensor | None = None  # (d,), in float64
-    length: float | None = None  # with an origin: that of the training rows, on average
+    length: float = 1.0  # with an origin: that of the training rows, on average
+    split: int | None = None  # the columns before and from here are two blocks, which weigh alike
 
     def __call__(self, x: Tensor) -> Tensor:
-        return unit_length(x if self.origin is None else (x - self.origin).float())
+        return self._unit_blocks(x) if self.origin is None else unit_length(self.positions(x))
 
-    def undone(self, prepared: Tensor) -> Tensor:
-        """Features that come out as these rows."""
-        return prepared if self.origin is None else self.origin + prepared * self.length  # type: ignore[operator]
+    def positions(self, x: Tensor) -> Tensor:
+        """Rows whose distances say how alike images are. From an origin, that takes their lengths too."""
+        return self._unit_blocks(x) if self.origin is None else ((x - self.origin) / self.length).float()
 
-    def warn_of_another_scale(self, x: Tensor) -> None:
-        """An origin is of use only to features on the training set's scale."""
-        if self.length and len(x):
-            ratio = float(x.norm(dim=1).median()) / self.length
-            if not 1 / MOST_RESCALING < ratio < MOST_RESCALING:
-                message = (
-                    f"These features are {ratio:.2g} times as long as those trained on. Scale both alike."
-                )
-                warnings.warn(message, ZslWarning, stacklevel=4)
+    def features_at(self, positions: Tensor) -> Tensor:
+        return positions if self.origin is None else self.origin + positions.double() * self.length
+
+    def _unit_blocks(self, x: Tensor) -> Tensor:
+        if self.split is None or x.shape[1] <= self.split:
+            return unit_length(x)
+        return torch.cat([unit_length(x[:, : self.split]), unit_length(x[:, self.split :])], 1) / 2**0.5
 
 
 def unit_length(x: Tensor) -> Tensor:

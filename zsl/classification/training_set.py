@@ -1,7 +1,7 @@
 """What every `fit` starts from, and what a model keeps of it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ from zsl.kernels.base import Kernel
 from zsl.storage import stored
 
 
-@stored("kept_images", "descriptions", "centres", "labels", "rows", "counts", "preparation")
+@stored("kept_images", "descriptions", "centres", "labels", "rows", "counts", "preparation", "lengths")
 @dataclass(frozen=True, eq=False)
 class KeptImages:
     """The centres: all of the training images or, of many, a sample. Classes are held out of these."""
@@ -33,10 +33,16 @@ class KeptImages:
     rows: np.ndarray  # (M,) places among the features given to `fit`
     counts: np.ndarray  # each class's images, kept or not
     preparation: Preparation = Preparation()
+    lengths: Tensor | None = None  # (M, 1): with an origin, those that the centres had
 
     @property
     def classes(self) -> np.ndarray:
         return class_array(list(self.descriptions))
+
+    @property
+    def positions(self) -> Tensor:
+        """The centres, as `Preparation.positions` gives them."""
+        return self.centres if self.lengths is None else self.centres * self.lengths
 
     def order(self, seed: int) -> np.ndarray:
         """`content_order`. Taking off an origin leaves rounding errors, which ranks do not show."""
@@ -80,11 +86,13 @@ class TrainingSet:
         """`codes`, on the images' device."""
         return torch.from_numpy(self.codes).to(self.images.device)
 
-    def kept(self, centred: bool = False) -> KeptImages:
+    def kept(self, centred: bool = False, split: int | None = None) -> KeptImages:
         """It reads every image, so call it once the settings are checked.
 
         `centred` takes the images' mean off from here on, so that shifting the features changes nothing.
+        `split` scales the columns before and from it apart.
         """
+        self.images.preparation = replace(self.images.preparation, split=split)
         if centred:
             self.images.centre()
         else:
@@ -92,7 +100,8 @@ class TrainingSet:
         centres, preparation = self.images[self.rows], self.images.preparation
         warn_of_drowned_features(centres, preparation.columns)
         labels, counts = self.codes[self.rows], np.bincount(self.codes)
-        return KeptImages(self.descriptions, centres, labels, self.rows, counts, preparation)
+        lengths = self.images.positions(self.rows).norm(dim=1, keepdim=True) if centred else None
+        return KeptImages(self.descriptions, centres, labels, self.rows, counts, preparation, lengths)
 
 
 def encode_labels(labels: Any, n_images: int) -> tuple[np.ndarray, np.ndarray]:

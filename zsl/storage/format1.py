@@ -64,10 +64,13 @@ def _move_classes(model: dict[str, Any]) -> None:
         rows=model.pop("centre_rows"),
         counts=labels | {"items": labels["items"].bincount()},
     )
-    model["class_list"] = _part("class_list", seen=_columns(seen), new=new, new_columns=_columns(new))
+    model["class_list"] = _part(
+        "class_list", seen=_columns(seen), new=new, new_columns=_columns(new), examples=_dict([])
+    )
     del model["classes"], model["n_features_in"]
     settings = _prediction_settings(model)
-    model["saved_calibration"] = dict(model.pop("calibrations")["items"]).get(settings)
+    calibration = dict(model.pop("calibrations")["items"]).get(settings)
+    model["saved_findings"] = _part("held_out_findings", calibration=calibration)
     if model.pop("added_with", None) != settings:  # it is predicted again on first use
         model["new_classifier"] = None
 

@@ -51,7 +51,7 @@ def test_the_narrower_choices_are_conditionals_of_the_widest(model, toys):
 def test_calibration_is_saved_and_owes_nothing_to_the_new_classes(model, toys, tmp_path, monkeypatch):
     model.save(tmp_path / "model.pt")
     loaded = zsl.load(tmp_path / "model.pt")
-    loaded._calibrations = {}
+    loaded._findings = {}
     assert vars(loaded.add_classes({"more": "A red star."}).calibration()) == pytest.approx(
         vars(model.calibration()), rel=1e-3
     )

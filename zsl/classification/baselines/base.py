@@ -12,9 +12,9 @@ from torch import Tensor
 
 from zsl.arrays import require_memory, resolve_device
 from zsl.classification.base import ESTIMATOR_FIELDS, ZeroShotEstimator
-from zsl.classification.baselines.principal_axes import PrincipalAxes
 from zsl.classification.baselines.seen import BaselineClassifier, Scorer, SeenData
 from zsl.classification.classifier import class_array
+from zsl.classification.principal_axes import PrincipalAxes
 from zsl.classification.text.descriptions import (
     Parsed,
     kind_of,

@@ -9,8 +9,8 @@ from torch import Tensor
 from zsl.classification.baselines.base import BASELINE_FIELDS, Baseline, Settings
 from zsl.classification.baselines.linear_dt import STRENGTHS, transferred
 from zsl.classification.baselines.linear_models import linear_svms
-from zsl.classification.baselines.principal_axes import PrincipalAxes
 from zsl.classification.baselines.seen import Scorer, SeenData
+from zsl.classification.principal_axes import PrincipalAxes
 from zsl.errors import ConvergenceWarning, check_number
 from zsl.storage import stored
 

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from zsl.classification.baselines.principal_axes import PrincipalAxes
 from zsl.classification.classifier import Classifier
 from zsl.classification.preparation import Preparation
+from zsl.classification.principal_axes import PrincipalAxes
 from zsl.kernels import LinearKernel
 from zsl.kernels.descriptions import VectorView
 from zsl.storage import stored

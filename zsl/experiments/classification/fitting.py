@@ -49,7 +49,7 @@ def fit_and_save(
     }
     if new := new_descriptions(data):
         fitted.add_classes(new)
-    fitted.calibration()  # its refits need every process
+    fitted.calibrate()  # its refits need every process
     if rank() == 0:
         with locked(path):
             fitted.save(path)

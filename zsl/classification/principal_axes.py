@@ -1,6 +1,7 @@
-"""Features in the basis of their principal components, where every baseline's problem is well scaled."""
+"""Features in the basis of their principal components, where a linear problem is well scaled."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import torch
 from torch import Tensor
@@ -40,3 +41,12 @@ class PrincipalAxes:
         for factor in reversed(self.factors):
             slopes = factor @ slopes
         return torch.cat([slopes, weights[-1:] - self.mean @ slopes])
+
+
+def leading_axes(x: Tensor, most: int) -> tuple[Tensor, Tensor]:
+    """The rows' leading axes (d, r), about the origin, and the sum of squares along each."""
+    try:
+        axes = PrincipalAxes.of(x.clone(), most, centre=False)
+    except ZslError:  # the rows are all zero
+        return x.new_zeros(x.shape[1], 0), x.new_zeros(0)
+    return reduce(torch.matmul, axes.factors), axes.spectrum[:-1]
