@@ -5,3 +5,4 @@ defaults:
 name: xlsa17
 image_features: null  # res101.mat holds them
 split: proposed  # or validation
+save_model: true

@@ -18,6 +18,7 @@ generalised: true  # U, S, H and AUSUC, whose calibration costs a second, smalle
 transductive: false  # true adds a method that learns from the unlabelled test images
 explain: 0  # how many of the first fold's unseen classes to explain, in text and in a picture
 named: true  # false calls each class by a random code, and strikes its name from its description
+save_model: false  # true writes model.pt: the first split's model, with its unseen classes added
 
 task:
   _target_: zsl.experiments.classification.experiment.run_classification
@@ -34,3 +35,4 @@ task:
   transductive: ${transductive}
   explain: ${explain}
   named: ${named}
+  save_model: ${save_model}

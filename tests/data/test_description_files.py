@@ -4,8 +4,8 @@ import unicodedata
 import openpyxl
 import pytest
 
-from zsl.data.formats import description_files
-from zsl.data.formats.description_files import read_descriptions
+from zsl.data.layouts import description_files
+from zsl.data.layouts.description_files import read_descriptions
 from zsl.errors import ZslError, ZslWarning
 
 TEXTS = {"Grünfink": ("Green, with yellow.", "Eats seeds."), "メジロ": ("A white eye-ring.",)}
@@ -95,7 +95,6 @@ def test_a_column_of_remarks_is_no_attribute(tmp_path):
         ("d.csv", "class,description\njay,blue, loud", r"row 2: there are more cells than the header's 2"),
         ("d.csv", "class,descripton\njay,blue", r"row 2, column 'descripton'.* no column 'description'"),
         ("d.csv", "jay,blue\nwren,brown", "no column 'class'"),
-        ("d.csv", "class\njay", "no column 'description', and no attributes"),
         ("d.csv", "class,red\njay,0\njay,1", r"row 3: 'jay' already has other attributes, at .*row 2"),
         ("d.json", '{"jay": "blue",\n}', r"d\.json, line [12]: this is not JSON"),
         ("d.json", '{"jay": "blue", "wren": [1]}', "'wren' has numbers, and others have texts"),

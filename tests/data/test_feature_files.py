@@ -1,10 +1,14 @@
-from types import SimpleNamespace
-
+import h5py
 import numpy as np
+import pandas as pd
 import pytest
+import torch
+from scipy.io import savemat
 
-from zsl.data.formats import feature_files
-from zsl.data.formats.feature_files import read_features
+from zsl.data.formats import array_files, sizes
+from zsl.data.layouts import feature_files
+from zsl.data.layouts.feature_files import read_features
+from zsl.data.layouts.kinds import holds_features
 from zsl.errors import ZslError
 
 FEATURES = np.random.default_rng(0).normal(size=(6, 4)).astype(np.float32)
@@ -29,7 +33,7 @@ def test_a_large_file_is_mapped(tmp_path, monkeypatch, name, features):
     np.save(tmp_path / "f.npy", features)
     np.savez(tmp_path / "f.npz", labels=list("aabbcc"), features=features)
     assert not isinstance(read_features(tmp_path / name).features, np.memmap)
-    monkeypatch.setattr(feature_files, "MAP_ABOVE_BYTES", 10)
+    monkeypatch.setattr(array_files, "MAP_ABOVE_BYTES", 10)
     mapped = read_features(tmp_path / name).features
     assert isinstance(mapped, np.memmap)
     assert np.array_equal(mapped, features)
@@ -37,7 +41,7 @@ def test_a_large_file_is_mapped(tmp_path, monkeypatch, name, features):
 
 def test_a_compressed_file_that_cannot_fit_is_refused(tmp_path, monkeypatch):
     np.savez_compressed(tmp_path / "f.npz", features=FEATURES)
-    monkeypatch.setattr(feature_files.psutil, "virtual_memory", lambda: SimpleNamespace(available=100))
+    monkeypatch.setattr(sizes, "available_memory", lambda: 100)
     with pytest.raises(ZslError, match="too large to unpack"):
         read_features(tmp_path / "f.npz")
 
@@ -48,7 +52,7 @@ def test_a_compressed_file_that_cannot_fit_is_refused(tmp_path, monkeypatch):
         ({"features": WITH_NAN}, r"row 4 \(from 0\) of `features` holds NaN"),
         ({"features": np.full((2, 2), 1e300)}, "NaN or infinity"),
         ({"features": FEATURES[0]}, r"one row an image, and is float32 of shape \(4,\)"),
-        ({"X": FEATURES}, "no array named `features`, only 'X'"),
+        ({"a": FEATURES, "b": FEATURES}, "no array named `features`, only 'a', 'b'"),
         ({"features": FEATURES, "labels": ["a"]}, "6 rows of `features` and 1 `labels`"),
         ({"features": FEATURES, "labels": np.eye(6)}, r"`labels` has shape \(6, 6\)"),
         ({"features": FEATURES, "labels": WITH_NAN[:, 0]}, r"row 4 \(from 0\) of `labels` is NaN"),
@@ -71,3 +75,47 @@ def test_a_file_cut_anywhere_is_refused(tmp_path, name):
         (tmp_path / name).write_bytes(whole[:length])
         with pytest.raises(ZslError, match="cut short"):
             read_features(tmp_path / name)
+
+
+LABELS = list("aabbcc")
+
+
+def save_hdf5(path):
+    with h5py.File(path, "w") as file:
+        file["train/features"], file["train/labels"], file["test/features"] = FEATURES, LABELS, -FEATURES
+
+
+def save_parquet(path, frame):
+    pytest.importorskip("pyarrow")
+    frame.assign(label=LABELS).to_parquet(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("f.npz", lambda path: np.savez(path, FEATURES[:, :, None, None], LABELS)),
+        ("f.npz", lambda path: np.savez(path, X_test=-FEATURES, X_train=FEATURES, y_train=LABELS)),
+        ("f.pt", lambda path: torch.save((torch.tensor(FEATURES, requires_grad=True), LABELS), path)),
+        ("f.pth", lambda path: torch.save({"feats": list(torch.tensor(FEATURES)), "y": LABELS}, path)),
+        ("f.mat", lambda path: savemat(path, {"X": FEATURES.T, "Y": np.array(LABELS, object)})),
+        ("f.h5", save_hdf5),
+        ("f.csv", lambda path: pd.DataFrame(FEATURES).assign(id=range(6), label=LABELS).to_csv(path)),
+        ("f.csv", lambda path: pd.DataFrame(FEATURES).assign(y=LABELS).to_csv(path, sep=";", decimal=",")),
+        ("f.parquet", lambda path: save_parquet(path, pd.DataFrame(FEATURES, columns=list("pqrs")))),
+        (
+            "f.parquet",
+            lambda path: save_parquet(path, pd.DataFrame({"vector": list(FEATURES), "width": 640})),
+        ),
+    ],
+)
+def test_every_format_gives_the_same_rows(tmp_path, name, save):
+    save(tmp_path / name)
+    content = read_features(tmp_path / name)
+    assert holds_features(tmp_path / name)
+    assert (content.features.tolist(), content.labels) == (FEATURES.tolist(), LABELS)
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_a_table_without_labels_loses_no_row_and_gains_none(tmp_path, header):
+    pd.DataFrame(FEATURES).to_csv(tmp_path / "f.csv", header=header, index=False)
+    assert np.array_equal(read_features(tmp_path / "f.csv").features, FEATURES)

@@ -129,3 +129,9 @@ def test_faults_in_a_table_of_paths_are_named(rows, message):
 def test_a_wrong_place_for_the_images_is_named(images, message):
     with pytest.raises(ZslError, match=message):
         load_own("d.csv", images)
+
+
+def test_labels_that_name_their_images_are_joined_by_name():
+    np.savez("f.npz", features=np.eye(2), files=["img/b.jpg", "img/a.jpg"])
+    data = load_own(features="f.npz", labels=write("labels.csv", "id,label\na,jay\nc,bee\nb,wren"))
+    assert data.labels.tolist() == ["wren", "jay"]

@@ -4,7 +4,7 @@ import numpy as np
 import openpyxl
 import pytest
 
-from zsl.data.formats import tables
+from zsl.data.formats import texts as text_files
 from zsl.data.formats.tables import read_table, write_csv
 from zsl.errors import ZslError
 
@@ -102,7 +102,7 @@ def test_another_encoding_is_refused_and_not_guessed(tmp_path):
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_FILE_BYTES", 10)
+    monkeypatch.setattr(text_files, "MAX_FILE_BYTES", 10)
     with pytest.raises(ZslError, match="more than 10 bytes"):
         table_of(tmp_path, CLEAN)
 
@@ -137,3 +137,12 @@ def test_written_text_is_no_formula_and_numbers_stay_numbers(tmp_path):
     write_csv(tmp_path / "t.csv", ["@name", "x"], [["=1+1", -1.5], [" -é", 2]])
     lines = (tmp_path / "t.csv").read_text("utf-8-sig").splitlines()
     assert lines == ["'@name,x", "'=1+1,-1.5", "' -é,2"]
+
+
+def test_formulas_without_a_value_and_errors_are_each_named(tmp_path):
+    rows = [["x", "y", "notes"], [1, 2, "#REF!"], ["=1+1", 3], [4, "#N/A"]]
+    table = read_table(workbook(tmp_path / "t.xlsx", runs=rows), ["x", "y"])
+    with pytest.raises(ZslError, match=r"xlsx, row 3, column 'x': a formula .*; row 4, column 'y': #N/A\."):
+        table.numbers(["x", "y"])
+    with pytest.raises(ZslError, match="row 2, column 'x': #N/A"):
+        table_of(tmp_path, "x\n#N/A", ["x"]).texts("x")

@@ -108,3 +108,26 @@ def test_the_real_split_files_are_read(data_dir, tmp_path, name, seen, unseen, w
     assert np.shape(list(data.descriptions.values())) == (seen + unseen, width)
     assert data.splits["proposed"].unseen_classes == data.classes[seen:]
     assert data.classes[0] in ("002.Laysan_Albatross", "antelope")
+
+
+def test_a_folder_may_lack_names_and_have_other_splits(tmp_path):
+    arrays = loadmat(write(tmp_path) / "att_splits.mat")
+    (tmp_path / "att_splits.mat").unlink()
+    savemat(tmp_path / "sent_splits.mat", {key: arrays[key] for key in ("att", *LOCATIONS)})
+    data = load_xlsa17(tmp_path)
+    assert (data.splits["proposed"].unseen_classes, data.descriptions["3"].tolist()) == (["4"], [4, 5])
+    (tmp_path / "names.txt").write_text("\n".join(NAMES), "utf-8")
+    assert load_xlsa17(tmp_path, class_names=tmp_path / "names.txt").classes == NAMES
+    shutil.copy(tmp_path / "sent_splits.mat", tmp_path / "w2v_splits.mat")
+    with pytest.raises(ZslError, match=r"Choose one with data\.splits_file"):
+        load_xlsa17(tmp_path)
+
+
+@pytest.mark.slow
+def test_a_run_leaves_a_model_that_has_the_unseen_classes(tmp_path):
+    from zsl import load
+    from zsl.cli.main import main
+
+    main(["train", "+experiment=xlsa17", f"data.folder={write(tmp_path)}", f"output_dir={tmp_path}/run"])
+    model = load(tmp_path / "run/model.pt")
+    assert (sorted(model.classes_), list(model.new_descriptions_)) == (sorted(NAMES[:3]), ["cow"])

@@ -12,7 +12,6 @@ A model that was trained on attributes takes them from a table, through --descri
 """
 
 import argparse
-from pathlib import Path
 from typing import Any
 
 from zsl.cli import options
@@ -52,15 +51,13 @@ def run(args: argparse.Namespace) -> None:
         raise ZslError("Describe the class either with --text or --file, or with --descriptions.")
     if not tidy(args.name or "") and (args.images or not args.descriptions):
         raise ZslError('Name the class: zsl add-class MODEL "blue jay", before any --images.')
-    given, attribute_names = _given(args)
 
     from zsl.cli.inputs import Inputs
     from zsl.cli.saved import class_counts, rewritten
 
     examples, added = Inputs.find(args.images), []
     with rewritten(args) as model:
-        if attribute_names and model.attribute_names_:
-            given = _in_models_order(given, attribute_names, model.attribute_names_, args.descriptions)
+        given = _from_file(model, args) if args.descriptions else _typed(args)
         if any(map(len, given.values())) or not args.images:
             added.append(_add_classes(model, given, args))
         if args.images:
@@ -74,7 +71,7 @@ def _add_classes(model: Any, given: dict[str, Any], args: argparse.Namespace) ->
     if not getattr(model, "reads_names", False) and not all(map(len, new.values())):
         raise ZslError(
             "Describe the class with --text, --file or --descriptions, or show it with --images. "
-            "A name alone is enough only for a vision-language model."
+            "This model needs texts: a name alone is enough only for a vision-language model."
         )
     model.add_classes(new)
     return listed(new)
@@ -89,34 +86,39 @@ def _add_examples(model: Any, examples: Any, args: argparse.Namespace) -> str:
     return f"{len(features):,} example{'s' * (len(features) > 1)} of {listed([name])}"
 
 
-def _given(args: argparse.Namespace) -> tuple[dict[str, Any], list[str]]:
-    """The descriptions, and the names of their attributes if they have any. A name alone has `()`."""
-    from zsl.data.formats.description_files import read_descriptions, read_text_description, tidy_texts
+def _typed(args: argparse.Namespace) -> dict[str, Any]:
+    """A name alone has the description `()`."""
+    from zsl.data.layouts.description_files import read_text_description, tidy_texts
 
-    if not args.descriptions:
-        texts = args.text + [read_text_description(file) for file in args.file]
-        if texts and not tidy_texts(texts):
-            raise ZslError(f"The description of {tidy(args.name)!r} is empty. Write one.")
-        return {tidy(args.name): tidy_texts(texts)}, []
-    described = read_descriptions(args.descriptions)
-    wanted = described.descriptions
+    texts = args.text + [read_text_description(file) for file in args.file]
+    if texts and not tidy_texts(texts):
+        raise ZslError(f"The description of {tidy(args.name)!r} is empty. Write one.")
+    return {tidy(args.name): tidy_texts(texts)}
+
+
+def _from_file(model: Any, args: argparse.Namespace) -> dict[str, Any]:
+    """With any attributes in the model's order."""
+    from zsl.cli.saved import class_names
+    from zsl.data.layouts.class_lists import read_name_list
+    from zsl.data.layouts.columns import Reading
+    from zsl.data.layouts.description_files import in_order, read_descriptions
+
+    reading = Reading(args.class_column, lambda: class_names(model))
+    class_list = args.class_names and read_name_list(args.class_names)
+    described = read_descriptions(args.descriptions, reading, class_list, model.attribute_names_)
+    reading.require_choice_followed()
+    say(*reading.notes)
+    wanted, names = described.descriptions, described.attribute_names
     if args.name is not None:
         if not (matched := match_names([args.name], wanted)):
             near = nearest_name(args.name, wanted)
             hint = f" Is it {near!r}?" if near else ""
             raise ZslError(f"{args.descriptions} does not describe {args.name!r}.{hint}")
         wanted = {name: wanted[name] for name in matched.values()}
-    return wanted, described.attribute_names
-
-
-def _in_models_order(
-    given: dict[str, Any], names: list[str], wanted: list[str], source: Path
-) -> dict[str, Any]:
-    from zsl.data.formats.description_files import in_order
-
-    return {
-        name: in_order(dict(zip(names, row, strict=True)), wanted, str(source)) for name, row in given.items()
-    }
+    if not (names and model.attribute_names_):
+        return wanted
+    rows: dict[str, Any] = {name: dict(zip(names, row, strict=True)) for name, row in wanted.items()}
+    return {name: in_order(row, model.attribute_names_, str(args.descriptions)) for name, row in rows.items()}
 
 
 def _new_classes(given: dict[str, Any], model: Any, args: argparse.Namespace) -> dict[Any, Any]:

@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
         warnings.simplefilter("always", ZslWarning)
         data, faults = _read(config["data"])
         _print_classes(data)
-        found = [Finding("error", fault) for fault in faults]
+        found = [Finding("note", note) for note in data.notes] + [Finding("error", fault) for fault in faults]
         found += findings(data, instantiate(config["model"], _convert_="all"), joined=not faults)
     found += [
         Finding("warning", str(each.message)) for each in caught if issubclass(each.category, ZslWarning)

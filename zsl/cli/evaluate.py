@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
     model = open_classifier(args)
     among = options.among_of(args.among, class_names(model))
     chosen = model.classifier(among)
-    data = read_own(**sources_of(args.data, args))[0]
+    data = read_own(part="test", known=class_names(model), **sources_of(args.data, args))[0]
     say(*data.notes)
     scores = Scores(chosen.classes_.tolist(), model.new_descriptions_)
     spelling = _joined(data.classes, class_names(model), scores.classes, args)

@@ -59,7 +59,9 @@ def _fit_classifier(args: argparse.Namespace) -> None:
     from zsl.data.sets.own import load_own
     from zsl.experiments.classification.fitting import check_before_fitting, fit_and_save, summary_of
 
-    data = load_own(descriptions=args.descriptions, **sources_of(args.data, args))
+    sources = sources_of(args.data, args)
+    reads_names = args.model == "vl" or (args.model is None and "images" in sources)
+    data = load_own(descriptions=args.descriptions, texts_optional=reads_names, **sources)
     say(*data.notes)
     model, extractor = _model_for(data, args)
     data = _readable(data, args.skip_unreadable)

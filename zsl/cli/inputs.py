@@ -1,5 +1,6 @@
 """The images and feature files that a command is given, as features, a block at a time."""
 
+import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,8 +13,11 @@ import torch
 from tqdm import tqdm
 
 from zsl.classification.base import ZeroShotEstimator
-from zsl.data.formats.feature_files import FEATURE_SUFFIXES, read_features
+from zsl.cli.columns import printable
 from zsl.data.formats.images import images_under, open_image, require_images
+from zsl.data.layouts.columns import Reading
+from zsl.data.layouts.feature_files import FEATURE_SUFFIXES, read_features
+from zsl.data.layouts.kinds import holds_features
 from zsl.errors import ZslError, ZslWarning, listed
 from zsl.features.images.base import ImageFeatures
 
@@ -69,8 +73,10 @@ class Inputs:
                 images += found
             elif not path.exists():
                 raise ZslError(f"There is no file or folder at {path}: check the path.")
-            elif path.suffix.lower() in FEATURE_SUFFIXES:
-                content = read_features(path)
+            elif path.suffix.lower() in FEATURE_SUFFIXES or holds_features(path):
+                content = read_features(path, reading := Reading(needs_labels=False), part="test")
+                for note in reading.notes:
+                    print(printable(note), file=sys.stderr)
                 given.append(GivenRows(path, content.features, content.files))
             else:
                 images.append(path)

@@ -4,10 +4,14 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from zsl.data.formats.feature_files import FEATURE_SUFFIXES
+from zsl.data.layouts.kinds import holds_features
 
 
 def sources_of(path: Path, args: argparse.Namespace) -> dict[str, Any]:
     """The arguments of `load_own` for this path, and for the flags of `options.add_labels`."""
-    kind = "features" if path.suffix.lower() in FEATURE_SUFFIXES and not path.is_dir() else "images"
-    return {kind: path, "labels": args.labels}
+    return {
+        "features" if holds_features(path) else "images": path,
+        "labels": args.labels,
+        "class_column": args.class_column,
+        "class_names": args.class_names,
+    }

@@ -72,6 +72,12 @@ def add_labels(parser: argparse.ArgumentParser) -> None:
 
 def add_class_column(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--class-column", metavar="NAME", help="the column of a table that names the class")
+    parser.add_argument(
+        "--class-names",
+        type=typed_path,
+        metavar="FILE",
+        help="a list that names class numbers, or the rows of a bare matrix",
+    )
 
 
 def among_of(typed: str, classes: Sequence[Any]) -> Any:

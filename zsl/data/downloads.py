@@ -11,6 +11,7 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
+from zsl.data.formats.vector_files import file_holding
 from zsl.errors import ZslError
 from zsl.files import cache_dir, can_write
 
@@ -46,7 +47,7 @@ def word_vectors_file() -> Path:
     if not os.environ.get("ZSL_WORD_VECTORS"):
         return fetch(GOOGLE_NEWS)
     path = Path(os.environ["ZSL_WORD_VECTORS"]).expanduser()
-    if not path.is_file():
+    if file_holding(path) is None:
         raise ZslError(
             f"ZSL_WORD_VECTORS names {path}, which is not a file. Correct it, "
             "or unset it to download GoogleNews."

@@ -5,12 +5,10 @@ import re
 import unicodedata
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from zsl.errors import ZslWarning, listed
-
-CLASS_COLUMN = ("class", "class name", "label", "species", "category", "name")
 
 
 def tidy(name: object) -> str:
@@ -27,6 +25,30 @@ def name_key(name: object) -> str:
     # A spreadsheet turns the class 007 into 7, and pandas turns 7 into 7.0.
     number = re.fullmatch(r"([0-9]+)(?:[.,]0)?", key)
     return number[1].lstrip("0") or "0" if number else key
+
+
+def column_key(name: object) -> str:
+    """What `ImageId`, `image_id` and `Image ID` share."""
+    return re.sub(r"(?<=[a-z]{2})[ -](?=[a-z]{2})", "", name_key(name))
+
+
+def positions_of(header: Sequence[object], names: Iterable[str]) -> list[int]:
+    """Where `header` has the first of `names` that it has at all."""
+    keys: list[str] = []
+    for name in names:
+        if exact := [at for at, cell in enumerate(header) if cell == name]:  # `t` and `T` may be two columns
+            return exact
+        keys, wanted = keys or list(map(column_key, header)), column_key(name)
+        if found := [at for at, key in enumerate(keys) if key == wanted]:
+            return found
+    return []
+
+
+def named(header: Sequence[str], names: Iterable[str]) -> list[str]:
+    """The columns that have one of `names`, in the order of `names`."""
+    keys = set(map(column_key, header))
+    places = (positions_of(header, [name]) for name in names if column_key(name) in keys)
+    return list(dict.fromkeys(header[found[0]] for found in places))
 
 
 def one_spelling(names: Iterable[str], source: object) -> dict[str, str]:

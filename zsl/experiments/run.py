@@ -46,6 +46,10 @@ class Run:
     def logger(self) -> TensorBoardLogger:
         return TensorBoardLogger(self.output_dir, name="", version="tensorboard", default_hp_metric=False)
 
+    def say(self, *lines: str) -> None:
+        for line in lines:
+            self.console.print(line, soft_wrap=True)
+
     def save_figure(self, name: str, figure: "Figure") -> None:
         """Write `<name>.png`, and show the same picture in TensorBoard."""
         from PIL import Image

@@ -34,6 +34,11 @@ def model_files(model: str, names: Sequence[str] = MODEL_FILES, revision: str | 
         if absent := [name for name in names if not (folder / name).is_file()]:
             raise ZslError(f"The model folder {folder} has no {absent[0]}. Put the model's own copy there.")
         return [folder / name for name in names]
+    if folder.is_absolute():
+        raise ZslError(
+            f"The model folder {folder} is not there. If it has moved, name the new one with --backbone DIR, "
+            "or in zsl.load(parts=...)."
+        )
 
     from huggingface_hub import try_to_load_from_cache
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from torch import Tensor
 
+from zsl.data.formats.vector_files import file_holding
 from zsl.errors import ZslError
 from zsl.features.text.base import Texts
 from zsl.features.text.word_vectors import WordVectors, load_word_vectors, word_vectors_path
@@ -60,7 +61,7 @@ class DSKernel:
         places = [
             Path(place).expanduser() for place in (self.file_, os.environ.get("ZSL_WORD_VECTORS")) if place
         ]
-        present = [place for place in places if place.is_file()]
+        present = [place for place in places if file_holding(place)]
         for place in present:
             if (vectors := load_word_vectors(place)).checksum == self.checksum_:
                 return vectors

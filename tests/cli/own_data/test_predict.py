@@ -86,7 +86,7 @@ def test_odd_names_stay_text(train, command, folder):
         (["cut.pt", "new"], "cut.pt is cut short"),
         (["foreign.pt", "new"], "foreign.pt is not a zsl model"),
         (["new", "run/model.pt"], "no model file at new"),
-        (["run", "flags.csv"], "not an image"),
+        (["run", "flags.csv"], "no features"),
         (["none.pt", "new"], "no model file at none.pt"),
         (["run", "wide.npy"], "wide.npy has 5 columns, and the model was trained on 12"),
         (["run", "nan.npy"], "nan.npy: row 0 (from 0) of `features` holds NaN"),

@@ -10,7 +10,7 @@ from scipy.io import savemat
 
 import zsl
 from zsl.classification import ZeroShotClassifier
-from zsl.data.formats import feature_files, images
+from zsl.data.formats import array_files, images
 from zsl.data.sets.own import load_own
 from zsl.experiments.classification import own
 from zsl.features import Pixels
@@ -72,7 +72,7 @@ def test_files_as_people_save_them_give_the_same_model(train):
 def test_a_large_features_file_reaches_the_estimator_as_a_memory_map(train, monkeypatch):
     data, fit, given = load_own("flags.csv", "photos"), ZeroShotClassifier.fit, []
     np.savez("f.npz", features=EXTRACTOR.extract(data.images), labels=data.labels)
-    monkeypatch.setattr(feature_files, "MAP_ABOVE_BYTES", 10)
+    monkeypatch.setattr(array_files, "MAP_ABOVE_BYTES", 10)
     monkeypatch.setattr(own, "MOST_ESTIMATE_IMAGES", 45)
     monkeypatch.setattr(ZeroShotClassifier, "fit", lambda *call: given.append(call[1]) or fit(*call))
     output = train("data.images=null", "data.features=f.npz", "folds=2", "fold=1").out
@@ -195,10 +195,10 @@ def test_a_fault_during_a_run_prints_nothing_but_its_line(train, refusal, capsys
     assert capsys.readouterr().err == ""
 
 
-def test_a_folder_of_splits_gets_a_hint(train, refusal):
+def test_a_folder_of_splits_is_trained_on_its_train_part(train):
     Path("splits").mkdir()
     Path("photos").rename("splits/train")
-    assert "holds the class folders" in refusal(train, "data.images=splits")
+    assert "Training on splits/train/ alone" in train("data.images=splits").out
 
 
 def test_a_group_that_nothing_reads_is_a_warning(train):

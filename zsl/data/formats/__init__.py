@@ -1,1 +1,1 @@
-"""Readers and writers, one kind of file each."""
+"""One file format a module: from bytes to cells, arrays or pixels."""

@@ -1,4 +1,4 @@
-"""Users' CSV and Excel tables: the one reader, and a writer whose output is safe to open in a spreadsheet."""
+"""Users' tables: the one reader, and a writer whose output is safe to open in a spreadsheet."""
 
 # The csv module and openpyxl parse the files. Finding the header and the decimal mark is ours, because
 # pandas.read_csv reads 11 of our 18 test forms, and takes "0,5" for 5.
@@ -8,25 +8,28 @@ import csv
 import io
 import math
 import os
-import re
-import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from zsl.data.formats.numbers import proofs, readings
-from zsl.data.names import name_key, tidy
+from zsl.data.formats.delimited import require_closed_quotes, split_lines
+from zsl.data.formats.numbers import plain_numbers, proofs, readings
+from zsl.data.formats.records import ARROW_SUFFIXES, JSON_LINES, arrow_columns, json_lines, read_json
+from zsl.data.formats.sizes import require_room
+from zsl.data.formats.texts import read_text, require_small_file
+from zsl.data.formats.workbooks import ERROR_CELLS, Cell, Rows, as_cell, read_sheets
+from zsl.data.names import column_key, positions_of, tidy
 from zsl.errors import ZslError, listed
 from zsl.files import atomic_write
 
-Cell = str | float  # a float is a number that Excel stored as one
 Column = str | tuple[str, ...]  # a name, or several that mean the same, the preferred one first
 
-MAX_FILE_BYTES = 1_000_000_000
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 _HEADER_WITHIN = 100  # rows
 
 
@@ -51,14 +54,36 @@ class Table:
         """For a message about `rows[row]`."""
         return f"{self.path}, row {self.row_numbers[row]}"
 
-    def texts(self, column: Column) -> list[str]:
+    def cells(self, column: Column) -> list[str]:
+        """As text, with any error such as `#N/A` left in."""
         at = self._position(column)
-        return [row[at] if isinstance(row[at], str) else f"{row[at]:.15g}" for row in self.rows]  # type: ignore[misc]
+        return [_text(row[at]) for row in self.rows]
+
+    def texts(self, column: Column) -> list[str]:
+        self.require_values([column])
+        return self.cells(column)
 
     def numbers(self, columns: Sequence[Column]) -> np.ndarray:
         """Finite float64 values, of shape (rows, columns)."""
-        values = [self._column_numbers(self._position(column)) for column in columns]
+        self.require_values(columns)
+        values = [np.array(self._column_numbers(self._position(column))) for column in columns]
         return np.array(values, dtype=np.float64).reshape(len(columns), len(self)).T
+
+    def require_values(self, columns: Sequence[Column]) -> None:
+        """Name each cell of these columns that holds a spreadsheet's error, or a formula never computed."""
+        positions = [self._position(column) for column in columns]
+        faults = [
+            f"row {number}, column {self.columns[at]!r}: {row[at]}"
+            for number, row in zip(self.row_numbers, self.rows, strict=True)
+            for at in positions
+            if row[at] in ERROR_CELLS
+        ]
+        if faults:
+            rest = f"; and {len(faults) - 10} more" if len(faults) > 10 else ""
+            raise ZslError(
+                f"{self.path}, {'; '.join(faults[:10])}{rest}. Write one value in each, "
+                "or let the spreadsheet compute its formulas and save it again."
+            )
 
     def _position(self, column: Column) -> int:
         positions = _positions(self.columns, column)
@@ -72,6 +97,8 @@ class Table:
 
     def _column_numbers(self, at: int) -> list[float]:
         cells = [row[at] for row in self.rows]
+        if (plain := plain_numbers(cells)) is not None:
+            return plain
         proven = proofs(cell for cell in cells if isinstance(cell, str))
         return [self._number(row, at, proven) for row in range(len(self))]
 
@@ -110,43 +137,35 @@ def read_table(
 
     The header also tells the separator or the sheet. What stands above it is skipped, and so are empty rows.
     """
-    path = Path(path).expanduser()
-    if path.suffix.lower() in (".xls", ".xlsb", ".ods", ".numbers"):
+    path = Path(os.path.expanduser(path))  # noqa: PTH111  (Path's own raises for a name such as `~draft`)
+    suffix = path.suffix.lower()
+    if suffix in (".xls", ".xlsb", ".ods", ".numbers"):
         raise ZslError(f"{path}: zsl does not read {path.suffix} files. Save it as .xlsx or as CSV.")
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
-        sheets = _read_sheets(path)
-        sheet, header = _find_header(path, sheets, columns, optional)
-        found = [column for column in (*columns, *optional) if _positions(sheets[sheet][header], column)]
-        twins = [
-            name
-            for name, rows in sheets.items()
-            if any(_is_header(row, found) for row in rows[:_HEADER_WITHIN])
-        ]
-        if len(twins) > 1:
-            raise ZslError(
-                f"{path}: the sheets {listed(twins)} all have these columns. Keep one, or hide the rest."
-            )
-        return _table(path, sheets[sheet], header, usual_decimal=".")
+    require_small_file(path)
+    if suffix in WORKBOOK_SUFFIXES:
+        return _workbook_table(path, columns, optional)
+    if suffix in (*ARROW_SUFFIXES, *JSON_LINES, ".json"):
+        table = table_of(path, arrow_columns(path) if suffix in ARROW_SUFFIXES else _json_columns(path))
+        if missing := [column for column in columns if not table.has(column)]:
+            raise _no_column(path, missing, table.columns)
+        return table
+    require_room(path, path.stat().st_size, copies=10)
     text = read_text(path)
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))  # an article can pass the default
     # A table of one column fits any separator, so the one that can be a decimal mark comes last.
     lines = [*io.StringIO(text), "\n", "\n"]  # so that an unclosed quotation mark always spans lines
-    starts = {mark: list(islice(_split(lines, mark), _HEADER_WITHIN)) for mark in "\t;|,"}
+    starts = {mark: dict(islice(split_lines(lines, mark), _HEADER_WITHIN)) for mark in "\t;|,"}
     separator, header = _find_header(path, starts, columns, optional)
-    _require_closed_quotes(path, lines, separator)
-    rows = list(_split(lines, separator))
+    require_closed_quotes(path, lines, separator)
+    rows = dict(split_lines(lines, separator))
     return _table(path, rows, header, usual_decimal="," if separator == ";" else ".")
 
 
-def read_text(path: Path) -> str:
-    _require_file(path)
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise ZslError(
-            f"{path}, line {line}: this is not UTF-8 text. Save it as UTF-8 (in Excel, 'CSV UTF-8')."
-        ) from error
+def table_of(path: Path, columns: Mapping[str, Sequence[object]]) -> Table:
+    """From a file that has records in place of a header and rows."""
+    if not (rows := [list(map(as_cell, row)) for row in zip(*columns.values(), strict=True)]):
+        raise ZslError(f"{path} has no records. Add the data to it.")
+    return Table(path, list(map(tidy, columns)), rows, list(range(1, len(rows) + 1)), usual_decimal=".")
 
 
 def write_csv(path: str | os.PathLike[str], header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -166,92 +185,65 @@ def _inert(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
-def _require_file(path: Path) -> None:
-    if not path.exists() or path.is_dir():
-        raise ZslError(f"There is no file at {path}: check the path.")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise ZslError(f"{path} has more than {MAX_FILE_BYTES:,} bytes, the limit for a table or text file.")
-
-
-def _split(lines: list[str], separator: str) -> Iterable[list[Cell]]:
-    for row in csv.reader(lines, delimiter=separator, skipinitialspace=True):
-        yield [cell.strip() for cell in row]
-
-
-def _require_closed_quotes(path: Path, lines: list[str], separator: str) -> None:
-    """A stray quotation mark is harmless within a line. One that spans lines may have swallowed rows."""
-    reader, start = csv.reader(lines, delimiter=separator, skipinitialspace=True), 0
-    for number, _ in enumerate(reader, start=1):
-        spanned, start = lines[start : reader.line_num], reader.line_num
-        if len(spanned) > 1:
-            unpadded = [re.sub(r'" +', '"', line) for line in spanned]
-            try:
-                list(csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True))
-            except csv.Error as error:
-                raise ZslError(
-                    f"{path}, row {number}: a quotation mark is unclosed or misplaced. "
-                    "Put the whole cell in quotes, and double each one inside it."
-                ) from error
-
-
-def _read_sheets(path: Path) -> dict[str, list[list[Cell]]]:
-    import openpyxl
-
-    _require_file(path)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about styles and validation rules, which are not read
-            book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), data_only=True)
-    except Exception as error:  # a damaged workbook fails in the zip, XML or spreadsheet layer
+def _workbook_table(path: Path, columns: Sequence[Column], optional: Sequence[Column]) -> Table:
+    sheets = read_sheets(path)
+    sheet, header = _find_header(path, sheets, columns, optional)
+    found = [column for column in (*columns, *optional) if _positions(sheets[sheet][header], column)]
+    twins = [
+        name
+        for name, rows in sheets.items()
+        if any(_count(row, found) == len(found) for row in islice(rows.values(), _HEADER_WITHIN))
+    ]
+    if len(twins) > 1:
         raise ZslError(
-            f"{path} is cut short, locked or not an Excel workbook. Save it again as .xlsx."
-        ) from error
-    sheets = {}
-    for sheet in (sheet for sheet in book.worksheets if sheet.sheet_state == "visible"):
-        rows = [[_excel_cell(value) for value in row] for row in sheet.iter_rows(values_only=True)]
-        for merged in sheet.merged_cells.ranges:  # a cell merged downwards belongs to each of its rows
-            for row in rows[merged.min_row : merged.max_row]:
-                row[merged.min_col - 1] = rows[merged.min_row - 1][merged.min_col - 1]
-        sheets[sheet.title] = rows
-    return sheets
+            f"{path}: the sheets {listed(twins)} all have these columns. Keep one, or hide the rest."
+        )
+    return _table(path, sheets[sheet], header, usual_decimal=".")
 
 
-def _excel_cell(value: object) -> Cell:
-    if isinstance(value, int | float):
-        return float(value)
-    return "" if value is None else str(value).strip()
+def _json_columns(path: Path) -> dict[str, list[Any]]:
+    lines = path.suffix.lower() in JSON_LINES
+    records = [record for _, record in json_lines(path)] if lines else read_json(path)
+    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
+        raise ZslError(f"{path} is no table. It must hold records, each with a key for every column.")
+    keys = dict.fromkeys(key for record in records for key in record)
+    require_room(path, 8 * len(keys) * len(records))
+    return {key: [record.get(key) for record in records] for key in keys}
+
+
+def _text(cell: Cell) -> str:
+    return cell if isinstance(cell, str) else f"{cell:.15g}"
 
 
 def _positions(header: Sequence[Cell], column: Column) -> list[int]:
-    for name in [column] if isinstance(column, str) else column:
-        exact = [at for at, cell in enumerate(header) if cell == name]  # `t` and `T` may be two columns
-        if found := exact or [at for at, cell in enumerate(header) if name_key(cell) == name_key(name)]:
-            return found
-    return []
+    return positions_of(header, [column] if isinstance(column, str) else column)
 
 
-def _is_header(row: list[Cell], columns: Sequence[Column]) -> bool:
-    return all(_positions(row, column) for column in columns)
+def _count(row: list[Cell], columns: Sequence[Column]) -> int:
+    """How many of `columns` the row names."""
+    keys = {column_key(cell) for cell in row if len(_text(cell)) < 1000}
+    spellings = ([column] if isinstance(column, str) else column for column in columns)
+    return sum(not keys.isdisjoint(map(column_key, names)) for names in spellings)
 
 
 def _find_header(
-    path: Path, readings: dict[str, list[list[Cell]]], columns: Sequence[Column], optional: Sequence[Column]
+    path: Path, readings: dict[str, Rows], columns: Sequence[Column], optional: Sequence[Column]
 ) -> tuple[str, int]:
     """The reading and row with most of `columns`, and of those the widest: a title may name one."""
     candidates = [
         (key, at)
         for key, rows in readings.items()
-        for at, row in enumerate(rows[:_HEADER_WITHIN])
+        for at, row in islice(rows.items(), _HEADER_WITHIN)
         if any(row)
     ]
     if not candidates:
         raise ZslError(f"{path} is empty. It needs a header, and rows below it.")
 
-    def merit(candidate: tuple[str, int]) -> tuple[int, int]:
+    def merit(candidate: tuple[str, int]) -> tuple[int, ...]:
         row = readings[candidate[0]][candidate[1]]
-        found = sum(bool(_positions(row, column)) for column in (*columns, *optional))
+        found = _count(row, [*columns, *optional])
         width = sum(cell != "" for cell in row)
-        return found, width if found else min(width, 2) - candidate[1] / _HEADER_WITHIN  # type: ignore[return-value]
+        return found, *((width, 0) if found else (min(width, 2), -candidate[1]))
 
     key, at = max(candidates, key=merit)
     header = readings[key][at]
@@ -266,11 +258,12 @@ def _no_column(path: Path, missing: Sequence[Column], header: Sequence[Cell]) ->
     return ZslError(f"{path} has no column {wanted}. Its header seems to be {present}: correct the name.")
 
 
-def _table(path: Path, rows: list[list[Cell]], header_at: int, usual_decimal: str) -> Table:
+def _table(path: Path, rows: Rows, header_at: int, usual_decimal: str) -> Table:
     header = rows[header_at]
     width = max(at for at, cell in enumerate(header) if cell != "") + 1
+    require_room(path, 8 * len(header) * len(rows), copies=1)
     kept, numbers = [], []
-    for number, row in enumerate(rows[header_at + 1 :], start=header_at + 2):
+    for number, row in ((number, row) for number, row in rows.items() if number > header_at):
         if len(row) > len(header) and any(cell != "" for cell in row[width:]):
             raise ZslError(
                 f"{path}, row {number}: there are more cells than the header's {width}. "
@@ -281,5 +274,5 @@ def _table(path: Path, rows: list[list[Cell]], header_at: int, usual_decimal: st
             numbers.append(number)
     if not kept:
         raise ZslError(f"{path} has a header and no rows. Add the data below it.")
-    names = [tidy(cell if isinstance(cell, str) else f"{cell:.15g}") for cell in header]
+    names = [tidy(_text(cell)) for cell in header]
     return Table(path, names, kept, numbers, usual_decimal)

@@ -1,25 +1,32 @@
 """A user's own images or features, joined by class name to their descriptions."""
 
 import os
+import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from zsl.data.dataset import Description, ImageData
-from zsl.data.formats.description_files import DescriptionFile, read_descriptions
-from zsl.data.formats.feature_files import read_features, read_label_array
-from zsl.data.formats.labelled_images import labels_in, read_labelled_images
-from zsl.data.formats.tables import read_table
-from zsl.data.names import (
-    CLASS_COLUMN,
-    joining_notes,
-    match_names,
-    name_key,
-    nearest_name,
-    one_spelling,
-    tidy,
+from zsl.data.layouts.class_lists import (
+    CLASS_LISTS,
+    NAME_THE_LIST,
+    NameList,
+    are_codes,
+    list_beside,
+    named_labels,
+    read_name_list,
 )
+from zsl.data.layouts.columns import Reading
+from zsl.data.layouts.description_files import DescriptionFile, read_descriptions
+from zsl.data.layouts.feature_files import read_features
+from zsl.data.layouts.image_finder import stem_key
+from zsl.data.layouts.label_tables import read_label_list
+from zsl.data.layouts.labelled_images import read_labelled_images
+from zsl.data.names import joining_notes, match_names, name_key, nearest_name, one_spelling, tidy
 from zsl.errors import ZslError, listed
 
 Location = str | os.PathLike[str]
@@ -30,13 +37,19 @@ def load_own(
     images: Location | None = None,
     features: Location | None = None,
     labels: Location | None = None,
+    class_column: str | None = None,
+    class_names: Location | None = None,
+    texts_optional: bool = False,
 ) -> ImageData:
-    """`images` or `features`, with `descriptions`. A described class with no images is an unseen class.
+    """`images` or `features`, with `descriptions`, in any of the layouts of docs/layouts.md.
 
-    `labels`, an `.npy` file or a table, is for features that come without their own.
-    With no `descriptions`, or a list of names alone, each class has the description `()`.
+    A described class with no images is an unseen class. With no `descriptions`, or a list of names alone,
+    each class has the description `()`. `labels` is a file, for images or features without their own.
+    `class_column` settles which column of a table is the class. `class_names` is a list that names class
+    numbers, or the rows of a bare matrix. `texts_optional` is for a model that reads names: a class that the
+    descriptions leave out has `()` too, unless its name there seems to be misspelt.
     """
-    data, faults = read_own(descriptions, images, features, labels)
+    data, faults = read_own(descriptions, images, features, labels, class_column, class_names, texts_optional)
     if faults:
         raise ZslError(faults[0])
     return data
@@ -47,40 +60,112 @@ def read_own(
     images: Location | None = None,
     features: Location | None = None,
     labels: Location | None = None,
+    class_column: str | None = None,
+    class_names: Location | None = None,
+    texts_optional: bool = False,
+    part: str = "train",
+    known: Sequence[object] = (),
 ) -> tuple[ImageData, list[str]]:
-    """The data as far as they can be joined, and every reason why they cannot be trained on."""
+    """The data as far as they can be joined, and every reason why they cannot be trained on.
+
+    To test a model, `part` is "test", and its `known` classes settle what descriptions otherwise would.
+    """
     if (images is None) == (features is None):
         raise ZslError("Give either data.images=FOLDER (or a table of paths) or data.features=FILE.npz.")
-    if labels is not None and features is None:
-        raise ZslError(
-            "data.labels goes with data.features. Give a table of paths and labels as data.images."
-        )
-    described = DescriptionFile({}, {}) if descriptions is None else read_descriptions(_path(descriptions))
-    source, files, rows = _path(features if images is None else images), None, None
-    if images is None:
-        rows, written = _labelled_rows(source, labels)
-    else:
-        label_of = read_labelled_images(source)
+    source = _path(features if images is None else images)
+    texts = None if descriptions is None else _path(descriptions)
+    class_list = None if class_names is None else read_name_list(_path(class_names))
+    reading = Reading(class_column, cache(lambda: _described_names(texts, class_column) if texts else known))
+    read = _read_images if features is None else _read_rows
+    rows = _with_names(
+        read(source, None if labels is None else _path(labels), reading, part), class_list, reading
+    )
+    reading.known = lambda: sorted(set(rows.labels))
+    described = (
+        read_descriptions(texts, reading, class_list) if texts else DescriptionFile({}, {}, names_only=True)
+    )
+    reading.known = lambda: list(described.descriptions)
+    rows = _with_names(rows, described.class_list, reading) if described.class_list else rows
+    reading.require_choice_followed()
+    if texts_optional and (bare := _without_texts(sorted(set(rows.labels)), described)):
+        reading.notes.append(f"{texts} has no text for {listed(bare)}, so the name alone is used.")
+        described = replace(described, names_only=True)
+    data = _joined(source, rows, described, reading.notes)
+    data.about["descriptions"] = str(descriptions or "names")
+    faults = list(description_faults(data.classes, described, texts or source))
+    if len(data.classes) < 2:
+        only = listed(data.classes)
+        faults.append(f"{source} has only the class {only}. Training needs images of two or more.")
+    return data, faults
+
+
+@dataclass(frozen=True)
+class _Rows:
+    labels: list[str]
+    near: list[Path]  # folders that may hold a list of the classes' names
+    images: list[Path] | None = None
+    features: np.ndarray | None = None
+    class_list: NameList | None = None
+
+
+def _read_images(path: Path, labels: Path | None, reading: Reading, part: str) -> _Rows:
+    found = read_labelled_images(path, labels, reading, part)
+    return _Rows(list(found.labels.values()), found.folders, images=list(found.labels))
+
+
+def _described_names(path: Path, class_column: str | None) -> list[str]:
+    """What the descriptions can tell about the labels, before the labels have told anything about them."""
+    with suppress(ZslError), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return list(read_descriptions(path, Reading(class_column)).descriptions)
+    return []
+
+
+def _with_names(rows: _Rows, given: NameList | None, reading: Reading) -> _Rows:
+    """Labels that are numbers or synsets get their names, from a list given, in the file, or beside it."""
+    if not are_codes(rows.labels):
+        return rows
+    if given is None and len(match_names(set(rows.labels), reading.known())) == len(set(rows.labels)):
+        return rows
+    beside = list_beside(CLASS_LISTS, rows.near)
+    names = given or rows.class_list or (read_name_list(beside) if beside else None)
+    return rows if names is None else replace(rows, labels=named_labels(rows.labels, names, reading))
+
+
+def _without_texts(classes: list[str], described: DescriptionFile) -> list[str]:
+    """The classes that lack a text. None of them, if the files rather seem not to fit each other."""
+    joined = joined_descriptions(classes, described)
+    missing, spare = [name for name in classes if name not in joined], set(joined) - set(classes)
+    if not any(isinstance(each, tuple) and each for each in joined.values()) or any(
+        nearest_name(name, spare) for name in missing
+    ):
+        return []
+    if missing == classes and are_codes(classes):
+        return []
+    return [*missing, *(name for name, texts in joined.items() if len(texts) == 0)]
+
+
+def _joined(source: Path, rows: _Rows, described: DescriptionFile, notes: list[str]) -> ImageData:
+    written, files = rows.labels, rows.images
+    if files is not None:
         # The model must not depend on the order of a table's rows, or on the case of a folder's name.
+        label_of = dict(zip(files, written, strict=True))
         files = sorted(label_of, key=lambda file: (name_key(label_of[file]), name_key(file.name), file))
         written = [label_of[file] for file in files]
     spelling = one_spelling(written, source)
     classes = sorted(set(spelling.values()), key=name_key)
-    faults = [] if descriptions is None else list(description_faults(classes, described, _path(descriptions)))
-    data = ImageData(
+    bare: dict[str, Description] = dict.fromkeys(classes, ()) if described.names_only else {}
+    return ImageData(
         name="own",
         classes=classes,
         labels=np.array([spelling[label] for label in written]),
-        descriptions=joined_descriptions(classes, described) or dict.fromkeys(classes, ()),
+        descriptions=bare | joined_descriptions(classes, described),
         images=files,
-        features=rows,
+        features=rows.features,
         attribute_names=described.attribute_names,
-        about={"edition": f"{source}, {len(written):,} images", "descriptions": str(descriptions or "names")},
-        notes=joining_notes(match_names(described.descriptions, classes)),
+        about={"edition": f"{source}, {len(written):,} images"},
+        notes=[*notes, *joining_notes(match_names(described.descriptions, classes))],
     )
-    if len(classes) < 2:
-        faults.append(f"{source} has only the class {listed(classes)}. Training needs images of two or more.")
-    return data, faults
 
 
 def joined_descriptions(classes: Sequence[str], described: DescriptionFile) -> dict[str, Description]:
@@ -91,13 +176,15 @@ def joined_descriptions(classes: Sequence[str], described: DescriptionFile) -> d
 
 
 def description_faults(classes: Sequence[str], described: DescriptionFile, path: Path) -> Iterator[str]:
+    if described.names_only:
+        return
     joined = joined_descriptions(classes, described)
     if missing := [name for name in classes if name not in joined]:
         spare = set(joined) - set(classes)
         near = {name: nearest_name(name, sorted(spare)) for name in missing[:5]}
         hints = "".join(f" Is {name!r} the same as {other!r}?" for name, other in near.items() if other)
-        if {"train", "training"} & set(map(name_key, missing)):
-            hints += " If that folder holds the class folders, give it as data.images."
+        if are_codes(missing):
+            hints += f" If a list names these numbers, give it as {NAME_THE_LIST}."
         yield (
             f"{path} has no description of {listed(missing)}. Describe each class that has images, "
             f"under the same name.{hints}"
@@ -109,26 +196,43 @@ def description_faults(classes: Sequence[str], described: DescriptionFile, path:
 
 
 def _path(location: object) -> Path:
-    return Path(str(location)).expanduser()  # the command line hands over a folder named 2024 as a number
+    """Hydra hands over a folder named 2024 as a number, and Path's own method raises for `~draft`."""
+    return Path(os.path.expanduser(str(location)))  # noqa: PTH111
 
 
-def _labelled_rows(path: Path, labels: Location | None) -> tuple[np.ndarray, list[str]]:
-    content = read_features(path)
-    if labels is None:
-        source, names = path, content.labels
-    elif (source := _path(labels)).suffix.lower() == ".npy":
-        names = read_label_array(source)
-    else:
-        names = labels_in(read_table(source, [CLASS_COLUMN]))
+def _read_rows(path: Path, labels: Path | None, reading: Reading, part: str) -> _Rows:
+    content = read_features(path, reading, part)
+    features, source = content.features, labels or path
+    names, files = (content.labels, None) if labels is None else read_label_list(labels, reading)
     if names is None:
         raise ZslError(
-            f"{path} has no labels. Save it with np.savez(path, features=..., labels=...), "
-            "or add data.labels=FILE."
+            f"{path} has no labels. Save it with np.savez(path, features=..., labels=...), give a table a "
+            "column 'label', or add data.labels=FILE or --labels FILE."
         )
-    if len(names) != len(content.features):
+    if files and content.files and (by_name := _by_image(names, files, content.files, source)):
+        names = by_name
+        reading.notes.append(f"{source} is joined to the rows of {path} by the images' names.")
+    elif labels is not None:
+        reading.notes.append(f"{source} labels the rows of {path} in their order.")
+    if len(features) != len(names) == features.shape[1] and path.suffix.lower() == ".mat":
+        features = np.ascontiguousarray(features.T)
+    if len(names) != len(features):
         raise ZslError(
-            f"{source} has {len(names)} labels, and {path} has {len(content.features)} rows. Give one a row."
+            f"{source} has {len(names)} labels, and {path} has {len(features)} rows. Give one a row."
         )
     if blank := [name for name in set(names) if not tidy(name)]:
         raise ZslError(f"{source}: the label of row {names.index(blank[0])} (from 0) is empty. Fill it in.")
-    return content.features, names
+    return _Rows(
+        names, [source.parent], features=features, class_list=None if labels else content.class_names
+    )
+
+
+def _by_image(labels: list[str], files: list[str], wanted: list[str], source: Path) -> list[str] | None:
+    """The labels of the images `wanted`, if both files name theirs alike: by paths, or else by stems."""
+    for key in name_key, stem_key:
+        label_of = dict(zip(map(key, files), labels, strict=True))
+        if len(label_of) == len(files) and any(key(file) in label_of for file in wanted):
+            if absent := [file for file in wanted if key(file) not in label_of]:
+                raise ZslError(f"{source} has no row for the image {listed(absent)}. Add it.")
+            return [label_of[key(file)] for file in wanted]
+    return None

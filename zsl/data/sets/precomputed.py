@@ -3,7 +3,7 @@
 import numpy as np
 
 from zsl.data.downloads import precomputed_file
-from zsl.data.formats.feature_files import read_labelled_features
+from zsl.data.layouts.feature_files import read_labelled_features
 from zsl.errors import ZslError
 
 

@@ -1,18 +1,18 @@
 """The benchmark format of Xian et al. (2017): `res101.mat` and `att_splits.mat`, with their own splits."""
 
 import os
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
-import h5py
 import numpy as np
-from scipy.io import loadmat
-from scipy.io.matlab import MatReadError
 
 from zsl.data.dataset import Description, ImageData, Split
-from zsl.data.formats.description_files import read_descriptions
-from zsl.data.formats.feature_files import checked_features
+from zsl.data.formats.array_files import ArrayFile, open_arrays
+from zsl.data.layouts.class_lists import read_name_list
+from zsl.data.layouts.columns import Reading
+from zsl.data.layouts.description_files import read_descriptions
+from zsl.data.layouts.feature_files import checked_features
+from zsl.data.names import joining_notes, match_names
 from zsl.data.sets.own import description_faults, joined_descriptions
 from zsl.errors import ZslError, listed
 
@@ -21,27 +21,43 @@ _VALIDATION = ("train_loc", "val_loc")
 
 
 def load_xlsa17(
-    folder: str | os.PathLike[str], descriptions: str | os.PathLike[str] | None = None
+    folder: str | os.PathLike[str],
+    descriptions: str | os.PathLike[str] | None = None,
+    splits_file: str | None = None,
+    class_names: str | os.PathLike[str] | None = None,
 ) -> ImageData:
     """The data set in `folder`, with the split `proposed` and, where the file has it, `validation`.
 
     `descriptions`, in any format that zsl reads and joined by class name, replace the attributes.
+    `splits_file` is `att_splits.mat`, or else the folder's one other `*_splits.mat`. `class_names` is a list
+    of the classes in the order of their numbers, for a file that has no names.
     """
-    root = Path(str(folder)).expanduser()
-    splits_path, features_path = root / "att_splits.mat", root / "res101.mat"
-    content = _read_mat(splits_path, ("att", "allclasses_names", *_PROPOSED), _VALIDATION)
-    images = _read_mat(features_path, ("features", "labels"))
-    names = [str(np.squeeze(name)).strip() for name in content["allclasses_names"].ravel()]
+    root, notes = Path(str(folder)).expanduser(), []
+    splits_path, features_path = _splits_path(root, splits_file), root / "res101.mat"
+    content = _opened(splits_path, ("att", *_PROPOSED))
+    images = _opened(features_path, ("features", "labels"))
+    notes.append(f"The splits are those of {splits_path}.")
+    numbers, vectors = images["labels"], content["att"]
+    if class_names is not None:
+        names = read_name_list(Path(str(class_names)).expanduser()).in_order().names
+    elif "allclasses_names" in content.loaders:
+        names = content.texts("allclasses_names")
+    else:
+        by_row = vectors.shape[-1] != numbers.max() == len(vectors)
+        names = [str(number + 1) for number in range(len(vectors) if by_row else vectors.shape[-1])]
+        notes.append(
+            f"It has no class names, so they are 1 to {len(names)}. data.class_names=FILE gives some."
+        )
     if len(set(names)) != len(names):
-        raise ZslError(f"{splits_path}: `allclasses_names` repeats a name. Give each class its own.")
-    labels = np.array(names)[_from_one(images["labels"], len(names), f"{features_path}: `labels`")]
+        raise ZslError(f"{class_names or splits_path} repeats a class's name. Give each class its own.")
+    labels = np.array(names)[_from_one(numbers, len(names), f"{features_path}: `labels`")]
     features = checked_features(
         _rows(images["features"], len(labels), f"{features_path}: `features`"), features_path
     )
     rows = {
         key: _from_one(content[key], len(labels), f"{splits_path}: `{key}`")
         for key in (*_PROPOSED, *_VALIDATION)
-        if key in content
+        if key in content.loaders
     }
     classes = [name for name, present in zip(names, np.isin(names, labels), strict=True) if present]
     splits = [_split("proposed", classes, labels, [rows[key] for key in _PROPOSED], splits_path)]
@@ -51,15 +67,16 @@ def load_xlsa17(
         name="xlsa17",
         classes=classes,
         labels=labels,
-        descriptions=_attributes(names, content["att"], splits_path)
+        descriptions=_attributes(names, vectors, splits_path)
         if descriptions is None
-        else _own_descriptions(classes, Path(str(descriptions)).expanduser()),
+        else _own_descriptions(classes, Path(str(descriptions)).expanduser(), notes),
         features=features,
         splits={split.name: split for split in splits},
         about={
             "edition": f"{root.resolve().name}, {len(labels):,} images",
             "descriptions": str(descriptions or "attributes"),
         },
+        notes=notes,
     )
 
 
@@ -70,8 +87,9 @@ def _attributes(names: list[str], matrix: np.ndarray, path: Path) -> dict[str, D
     return dict(zip(names, rows.astype(np.float64), strict=True))
 
 
-def _own_descriptions(classes: list[str], path: Path) -> dict[str, Description]:
-    described = read_descriptions(path)
+def _own_descriptions(classes: list[str], path: Path, notes: list[str]) -> dict[str, Description]:
+    described = read_descriptions(path, Reading(known=lambda: classes, notes=notes))
+    notes += joining_notes(match_names(described.descriptions, classes))
     if fault := next(description_faults(classes, described, path), None):
         raise ZslError(fault)
     return joined_descriptions(classes, described)
@@ -113,27 +131,23 @@ def _from_one(numbers: np.ndarray, most: int, what: str) -> np.ndarray:
     return numbers.astype(np.int64) - 1
 
 
-def _read_mat(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> dict[str, np.ndarray]:
-    if not path.is_file():
+def _splits_path(root: Path, given: str | None) -> Path:
+    found = sorted(root.glob("*_splits*.mat"))
+    if given is not None or (root / "att_splits.mat") in found or not found:
+        return root / (given or "att_splits.mat")
+    if len(found) > 1:
+        raise ZslError(
+            f"{root} has {listed(file.name for file in found)}. Choose one with data.splits_file=."
+        )
+    return found[0]
+
+
+def _opened(path: Path, required: Sequence[str]) -> ArrayFile:
+    if not path.is_file() or path.suffix.lower() != ".mat":
         raise ZslError(
             f"There is no {path}. Set data.folder to the folder with res101.mat and att_splits.mat."
         )
-    keys = [*required, *optional]
-    try:
-        content = _read_hdf5(path, keys) if h5py.is_hdf5(path) else loadmat(path, variable_names=keys)
-    except (MatReadError, IndexError, OSError, TypeError, ValueError, zlib.error) as error:
-        raise ZslError(f"{path} is cut short or is not a MATLAB file. Fetch it again.") from error
-    if missing := [key for key in required if key not in content]:
-        raise ZslError(f"{path} has no {listed(missing)}, so it is not in the xlsa17 format.")
-    return content
-
-
-def _read_hdf5(path: Path, keys: Sequence[str]) -> dict[str, np.ndarray]:
-    """Version 7.3, which stores each array transposed, and a text as a reference to its UTF-16 codes."""
-    with h5py.File(path, "r") as file:
-        content = {key: file[key][()].T for key in keys if key in file}
-        for key, array in content.items():
-            if h5py.check_ref_dtype(file[key].dtype):
-                codes = [file[reference][()].astype("<u2") for reference in array.ravel()]
-                content[key] = np.array([text.tobytes().decode("utf-16-le") for text in codes])
-    return content
+    arrays = open_arrays(path)
+    if missing := [key for key in required if key not in arrays.loaders]:
+        raise ZslError(f"{path} is cut short, or is not in the xlsa17 format: it has no {listed(missing)}.")
+    return arrays

@@ -44,8 +44,10 @@ def run_classification(
     transductive: bool = False,
     explain: int = 0,
     named: bool = True,
+    save_model: bool = False,
 ) -> float:
     """Returns the selected method's MAU, which is never the transductive one."""
+    run.say(*data.notes)
     check_number("explain", explain, least=0)
     data = data if named else without_names(data, seed)
     splits = choose_splits(data, split, fold, seed)
@@ -57,7 +59,9 @@ def run_classification(
     }
     selected = check_methods(data, model, baselines, splits, selected)
     features = features_of(data, image_features)
-    name, extras = describe_features(image_features), Extras(generalised, transductive, int(explain))
+    name, path = describe_features(image_features), run.output_dir / "model.pt" if save_model else None
+    extractor = image_features if data.features is None else None
+    extras = Extras(generalised, transductive, int(explain), path, extractor)
     report = evaluate(run, data, features, model, baselines, splits, selected, name, extras)
     report["split"] = {"name": split, "folds": [each.name for each in splits], "seed": seed}
     run.finish(report, headline_of(report))
@@ -100,7 +104,7 @@ def evaluate(
     memo = Memo(run.sweep_cache).given(features, data.labels, data.descriptions)
     progress = tqdm(splits, "folds", unit="fold", leave=False, disable=True if rank() > 0 else None)
     first = extras or Extras()
-    later = replace(first, explain=0)
+    later = replace(first, explain=0, model_path=None)
     folds = [
         run_fold(model, baselines, data, features, split, memo, later if at else first)
         for at, split in enumerate(progress)

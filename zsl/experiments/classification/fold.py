@@ -1,9 +1,11 @@
 """One split: fit on its seen classes, and score every method on its unseen ones."""
 
+import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,8 +19,11 @@ from zsl.classification.held_out import quietly
 from zsl.classification.seen_class_mixture import SeenClassMixture
 from zsl.data.dataset import ImageData, Split
 from zsl.data.selected_rows import select_rows
-from zsl.errors import ZslError
+from zsl.distributed import rank
+from zsl.errors import ZslError, ZslWarning
 from zsl.experiments.classification.scoring import MethodScores, Scorer
+from zsl.features import ImageFeatures
+from zsl.files import locked
 from zsl.memo import Memo
 
 ANCHORED_ZETA = 0.5
@@ -33,6 +38,8 @@ class Extras:
     generalised: bool = True
     transductive: bool = False
     explain: int = 0
+    model_path: Path | None = None  # where to save the fitted model, with the unseen classes added
+    extractor: ImageFeatures | None = None  # for that model
 
 
 @dataclass(frozen=True)
@@ -87,6 +94,9 @@ def run_fold(
         methods[name] = key.recall("scores", partial(fold.score_baseline, baseline))
     history = fitted.transfer_.history if isinstance(fitted, ZeroShotClassifier) else []
     explanations = _explain(fitted, fold.unseen, extras.explain)
+    if extras.model_path is not None:
+        fitted.set_params(image_features=extras.extractor)
+        _save(fitted, fold.unseen, data.attribute_names, extras.model_path)
     return FoldResult(split, methods, history, tuning_of(fitted), explanations)
 
 
@@ -158,3 +168,15 @@ def _explain(fitted: ZeroShotEstimator, unseen: Mapping[str, Any], count: int) -
         with suppress(ZslError):  # a description with no known word, of which scoring has warned
             explanations.append(fitted.add_classes({name: unseen[name]}).explain(name))
     return explanations
+
+
+def _save(fitted: ZeroShotEstimator, unseen: Mapping[str, Any], attributes: list[str], path: Path) -> None:
+    fitted.attribute_names_ = attributes
+    try:
+        fitted.add_classes(unseen)
+    except ZslError as error:  # the figures of a long run are worth more than that
+        warnings.warn(f"{path} lacks unseen classes. {error}", ZslWarning, stacklevel=2)
+    fitted.calibration()  # its refits need every process
+    if rank() == 0:
+        with locked(path):
+            fitted.save(path)

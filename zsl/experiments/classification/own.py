@@ -30,6 +30,7 @@ def run_own(
     fold: int | None = None,
 ) -> float:
     """Write `model.pt`. Returns the estimated MAU on new classes, or NaN if no class was held out."""
+    run.say(*data.notes)
     model = as_model(model, run.config.get("device", "auto"))
     splits = held_out_splits(data, folds, fold)
     path = run.output_dir / "model.pt"

@@ -1,4 +1,4 @@
-"""Word vectors, read through gensim."""
+"""Word vectors, and the sum of a text's."""
 
 import hashlib
 import json
@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from zsl.data.downloads import word_vectors_file
+from zsl.data.formats.vector_files import file_holding, read_vectors
 from zsl.errors import ZslError
 from zsl.features.text.base import Texts, mean_direction
 from zsl.features.text.words import count_words
@@ -55,24 +56,26 @@ def _sum(known: WordVectors, text: str) -> Tensor:
 def word_vectors_path(path: str | os.PathLike[str] | None = None) -> Path:
     """With no `path`, the file that `ZSL_WORD_VECTORS` names, or else the GoogleNews download."""
     file = word_vectors_file() if path is None else Path(path).expanduser()
-    if not file.is_file():
+    if file_holding(file) is None:
         raise ZslError(f"There are no word vectors at {file}. Correct the path, or set ZSL_WORD_VECTORS.")
     return file.resolve()
 
 
 def load_word_vectors(path: str | os.PathLike[str] | None = None) -> WordVectors:
-    """A word2vec binary (`.bin`), or word2vec, fastText or GloVe text; `.gz` too."""
+    """A word2vec binary, or word2vec, fastText or GloVe text; in a `.gz` or `.zip` too."""
     file = word_vectors_path(path)
-    return _load(file, file.stat().st_size, file.stat().st_mtime_ns)
+    stamp = (file_holding(file) or file).stat()
+    return _load(file, stamp.st_size, stamp.st_mtime_ns)
 
 
 @lru_cache(maxsize=2)
 def _load(file: Path, size: int, modified: int) -> WordVectors:
-    digest = hashlib.sha256()
-    with file.open("rb") as stream:
+    holder = file_holding(file) or file
+    digest = hashlib.sha256(b"" if holder == file else file.relative_to(holder).as_posix().encode())
+    with holder.open("rb") as stream:
         while block := stream.read(2**20):
             digest.update(block)
-    words, vectors = _mapped(file, digest.hexdigest()) if size >= MAPPED_FROM_BYTES else _parse(file)
+    words, vectors = _mapped(file, digest.hexdigest()) if size >= MAPPED_FROM_BYTES else read_vectors(file)
     return WordVectors(digest.hexdigest(), {word: row for row, word in enumerate(words)}, vectors)
 
 
@@ -81,30 +84,8 @@ def _mapped(file: Path, checksum: str) -> tuple[list[str], np.ndarray]:
     table = cache_dir() / "vectors" / f"v1-{checksum[:32]}.npy"
     index = table.with_suffix(".json")
     if not (table.exists() and index.exists()):
-        words, vectors = _parse(file)
+        words, vectors = read_vectors(file)
         with atomic_write(table) as partial_table, atomic_write(index) as partial_index:
             np.save(partial_table, vectors)
             partial_index.write_text(json.dumps(words), "ascii")
     return json.loads(index.read_bytes()), np.load(table, mmap_mode="r")
-
-
-def _parse(file: Path) -> tuple[list[str], np.ndarray]:
-    from gensim import utils
-    from gensim.models import KeyedVectors
-
-    try:
-        with utils.open(str(file), "rb") as stream:
-            header = stream.readline(1000).split()
-        has_header = len(header) == 2 and all(field.isdigit() for field in header)
-        binary = ".bin" in (suffix.lower() for suffix in file.suffixes)
-        loaded = KeyedVectors.load_word2vec_format(
-            str(file), binary=binary, no_header=not has_header, unicode_errors="replace"
-        )
-        if loaded.vectors.size == 0 or not np.isfinite(loaded.vectors.sum()):
-            raise ValueError("no vectors, or NaN in them")
-    except (EOFError, MemoryError, NotImplementedError, OSError, TypeError, ValueError) as error:
-        raise ZslError(
-            f"Cannot read word vectors from {file} ({str(error)[:80]!r}). Give a whole word2vec binary named "
-            "*.bin, or a word2vec or GloVe text file."
-        ) from error
-    return loaded.index_to_key, loaded.vectors

@@ -1,0 +1,143 @@
+import json
+from pathlib import Path
+
+import pytest
+from scipy.io import savemat
+
+from zsl.data.layouts.kinds import holds_features
+from zsl.data.sets.own import load_own, read_own
+from zsl.errors import ZslError
+
+
+def labelled(images, **options):
+    data = read_own(images=images, **options)[0]
+    return {image.as_posix(): label for image, label in zip(data.images, data.labels, strict=True)}
+
+
+@pytest.mark.parametrize(
+    ("train", "test"),
+    [
+        ("train", "test"),
+        ("seg_train/seg_train", "seg_test"),
+        ("Training", "valid"),
+        ("birds_train", "birds_test"),
+    ],
+)
+def test_training_and_testing_each_read_their_own_part(files, train, test):
+    files(f"d/{train}/a/1.jpg d/{train}/b/2.jpg d/{test}/a/3.jpg d/{test}/b/4.jpg")
+    assert labelled("d") == {f"d/{train}/a/1.jpg": "a", f"d/{train}/b/2.jpg": "b"}
+    assert labelled("d", part="test") == {f"d/{test}/a/3.jpg": "a", f"d/{test}/b/4.jpg": "b"}
+    assert "alone. Left out:" in load_own(images="d").notes[0]
+
+
+def test_a_train_may_be_a_vehicle(files):
+    files("d/train/1.jpg d/car/2.jpg")
+    assert load_own(images="d").classes == ["car", "train"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("train.csv", "id,breed|1,jay|02,wren"),
+        ("trainLabels.csv", "ImageId;Kind|1.JPG;jay|2.jpg;wren"),
+        ("train_labels.csv", "Image,Id|1.jpg,jay|2.jpg,wren"),
+        ("train.csv", "1.jpg,jay|2.jpg,wren"),
+        ("train.txt", "1.jpg\tjay\t0\t63|2.jpg\twren\t5\t60"),
+        (
+            "train.csv",
+            "id,image_url,scientific_name,common_name|1,https://x/1.jpg,jay,a|2,https://x/2.jpg,wren,b",
+        ),
+    ],
+)
+def test_a_competition_is_read_from_its_table_or_its_folders(files, name, text):
+    files(
+        "k/train/1.jpg k/train/2.jpg k/test/1.jpg k/test/3.jpg",
+        {f"k/{name}": text, "k/sample_submission.csv": "id"},
+    )
+    expected = {"k/train/1.jpg": "jay", "k/train/2.jpg": "wren"}
+    assert labelled(f"k/{name}") == labelled("k") == labelled("k/train") == expected
+    assert labelled("k/train", labels=f"k/{name}") == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("labels.csv", "id,label|1,jay|2,wren", r"row 2: '1' could be .*data\.labels=FILE or --labels"),
+        ("train.csv", "id,label|2,wren|3,jay", "row 3: there is no image '3'"),
+        ("train.csv", "id,jay,wren|1,1,1|2,0,1", "row 2: not one class alone"),
+        ("train.csv", "id,age,site|1,3,a|2,4,b", "no column 'class'.*class_column"),
+        (
+            "export.csv",
+            "id,url,image_url,species|8,https://x,https://x/a.jpg,",
+            "'image_url'.* Download the images first",
+        ),
+    ],
+)
+def test_a_table_that_cannot_be_followed_says_why(files, name, text, message):
+    files("train/1.jpg train/2.jpg test/1.jpg test/3.jpg", {name: text})
+    with pytest.raises(ZslError, match=message):
+        load_own(images=name)
+
+
+def test_photographs_from_two_cameras_are_not_two_classes(files):
+    files("d/IMG_1.jpg d/IMG_2.jpg d/DSC_1.jpg d/DSC_2.jpg")
+    with pytest.raises(ZslError, match="no class folders"):
+        load_own(images="d")
+
+
+def test_labels_in_order_need_one_order(files):
+    files("f/jpg/image_09.jpg f/jpg/image_10.jpg", {"f/cat_to_name.json": '{"1": "rose", "2": "iris"}'})
+    savemat("f/imagelabels.mat", {"labels": [[2, 1]]})
+    assert labelled("f") == {"f/jpg/image_09.jpg": "iris", "f/jpg/image_10.jpg": "rose"}
+    Path("f/jpg/image_09.jpg").rename("f/jpg/image_9.jpg")
+    with pytest.raises(ZslError, match="does not tell whose they are"):
+        labelled("f")
+
+
+def test_synsets_get_names_unless_they_are_described_as_they_are(files):
+    root = "i/ILSVRC/Data/CLS-LOC"
+    words = "n02012849 crane|n03126707 crane|n01440764 tench, Tinca tinca"
+    files(
+        " ".join(f"{root}/train/{line[:9]}/1.jpg" for line in words.split("|")),
+        {"i/LOC_synset_mapping.txt": words},
+    )
+    assert load_own(images="i").classes == ["crane (n02012849)", "crane (n03126707)", "tench"]
+    files(texts={"d.csv": "wnid,text|n02012849,a|n03126707,b|n01440764,c"})
+    assert load_own("d.csv", "i").classes == ["n01440764", "n02012849", "n03126707"]
+
+
+def test_captions_do_not_hide_class_folders(files):
+    files("d/a/1.jpg d/b/2.jpg", {"d/metadata.csv": "file_name,text|a/1.jpg,hello|b/2.jpg,there"})
+    assert load_own(images="d").classes == ["a", "b"]
+
+
+def test_a_hugging_face_data_set_has_its_names_and_parts(files):
+    pa, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    files("hub/data/README disk/train/state.json")
+    about = {"info": {"features": {"image": {"_type": "Image"}, "label": {"names": ["wren", "jay"]}}}}
+    for part in "test", "train":
+        images = [{"bytes": f"{part} {at}".encode(), "path": "../../outside.jpg"} for at in (0, 1)]
+        table = pa.table({"image": images, "label": [0, 1]}, metadata={"huggingface": json.dumps(about)})
+        parquet.write_table(table, f"hub/data/{part}-00000-of-00001-9f3c2a.parquet")
+    with pa.ipc.new_stream("disk/train/data-00000-of-00001.arrow", table.schema) as stream:
+        stream.write_table(table)
+    for folder, part in ("hub", "train"), ("hub", "test"), ("disk", "train"):
+        found = {Path(image).read_text(): label for image, label in labelled(folder, part=part).items()}
+        assert found == {f"{part} 0": "wren", f"{part} 1": "jay"}
+
+
+def test_a_model_that_reads_names_needs_no_text_for_each_but_a_slip_is_refused(files):
+    files(
+        "d/blue_jay/1.jpg d/wren/2.jpg",
+        {"d.csv": "class,text|wren,brown", "e.csv": "class,text|wren,a|blue jya,b"},
+    )
+    assert load_own("d.csv", "d", texts_optional=True).descriptions == {"blue_jay": (), "wren": ("brown",)}
+    with pytest.raises(ZslError, match="Is 'blue_jay' the same as 'blue jya'"):
+        load_own("e.csv", "d", texts_optional=True)
+
+
+def test_a_few_measurements_beside_the_images_are_no_features(files):
+    files(texts={"t.csv": "id,label,latitude,longitude|a,jay,51.5,-0.12|b,wren,48.9,2.35"})
+    assert holds_features(Path("t.csv"))
+    files("img/a.jpg img/b.jpg")
+    assert not holds_features(Path("t.csv"))

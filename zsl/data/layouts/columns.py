@@ -1,0 +1,127 @@
+"""Which column of a table is what: the class, the text, the image, or only an id."""
+
+import re
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from zsl.data.formats.numbers import readings
+from zsl.data.formats.tables import Table, read_table
+from zsl.data.names import match_names, name_key, named
+from zsl.errors import ZslError, ZslWarning, listed
+
+# In each tuple the preferred name comes first.
+TEXT_COLUMN = ("description", "descriptions", "text", "article")
+PATH_COLUMN = (
+    *("path", "file", "filename", "filepath", "image", "image path", "image file", "image filename"),
+    *("image name", "img", "img path", "img name", "photo", "fname"),
+)
+IMAGE_ID_COLUMN = ("image id", "img id", "photo id", "id code", "id")
+_USUAL = ("class", "class name", "label", "species", "category", "name")
+_SPECIES = ("species", "species name", "scientific name", "taxon name", "common name")
+_RARER = (
+    *("labels", "classes", "label name", "category name", "breed", "taxon", "target", "diagnosis"),
+    *("class id", "label id", "category id", "taxon id", "wnid", "synset"),
+)
+CLASS_COLUMN = tuple(dict.fromkeys((*_USUAL, *_SPECIES, *_RARER)))
+RANKS = ("kingdom", "phylum", "division", "order", "family", "genus")
+
+_OWNER = "class|label|category|taxon|species|usage|row|sample|image"
+_ID_NAME = re.compile(
+    r"|#|id|idx|index|no|nr|row|unnamed: ?\d+|index level \d|.* id|id .*"
+    rf"|({_OWNER}) ?(id|idx|index|key|code|no|number)"
+)
+NAME_THE_COLUMN = "Name the one with data.class_column=NAME, or --class-column NAME."
+
+
+@dataclass
+class Reading:
+    """What is known from outside while a file is read, and the notes on what was taken for what."""
+
+    class_column: str | None = None  # the user's choice, for each table that has such a column
+    known: Callable[[], Sequence[object]] = tuple  # class names from the other files, or from a model
+    notes: list[str] = field(default_factory=list)
+    needs_labels: bool = True  # False for features to predict, whose class column may be empty
+    followed_choice: bool = False
+
+    def table(self, path: Path, *others: tuple[str, ...]) -> Table:
+        """The table whose header has a class column or these others, or else whose first row is one."""
+        return read_table(path, [], [self.class_names(), *others])
+
+    def class_names(self) -> tuple[str, ...]:
+        return CLASS_COLUMN if self.class_column is None else (str(self.class_column), *CLASS_COLUMN)
+
+    def require_choice_followed(self) -> None:
+        if self.class_column is not None and not self.followed_choice:
+            raise ZslError(
+                f"No table has the class column {self.class_column!r}. Correct it, or leave it out."
+            )
+
+
+def is_id_name(name: str) -> bool:
+    return bool(_ID_NAME.fullmatch(name_key(re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\w)[.-](?=\w)", " ", name))))
+
+
+def has_numbers(cells: Iterable[str]) -> bool:
+    return any(map(readings, cells))
+
+
+def class_column(
+    source: Path, header: Sequence[str], cells: Callable[[str], list[str]], reading: Reading
+) -> str | None:
+    """The column that names the class, or None if none is named like one. It asks where two could.
+
+    The user's choice comes first, and then the column that agrees best with the class names known.
+    """
+    if reading.class_column is not None and (chosen := named(header, [str(reading.class_column)])):
+        reading.followed_choice = True
+        return chosen[0]
+    rivals = [name for name in named(header, CLASS_COLUMN) if any(cells(name))] or named(header, CLASS_COLUMN)
+    if len(rivals) > 1 and (known := reading.known()):
+        agreed = {name: len(set(match_names(set(cells(name)), known).values())) for name in rivals}
+        rivals = [name for name in rivals if agreed[name] == max(agreed.values())]
+    rivals = named(rivals, (*_USUAL, *_SPECIES)) or rivals
+    if named(rivals, _SPECIES) and named(header, RANKS):  # there, `class` is the rank of Aves and Insecta
+        rivals = named(rivals, _SPECIES)
+    if len(rivals) < 2:
+        return next(iter(rivals), None)
+    keys = {name: list(map(name_key, cells(name))) for name in rivals}
+    words = [name for name in rivals if not all(map(readings, keys[name]))] or rivals
+    one_to_one = {len(set(each)) for each in keys.values()} == {len(set(zip(*keys.values(), strict=True)))}
+    alike = len({tuple(keys[name]) for name in words}) == 1 or len(named(words, _SPECIES)) == len(words)
+    if one_to_one and alike:  # a name and its number, or one species in two languages
+        return words[0]
+    examples = " or ".join(f"{name!r} (such as {cells(name)[0][:40]!r})" for name in rivals)
+    raise ZslError(f"{source}: the column {examples} could name the class. {NAME_THE_COLUMN}")
+
+
+def no_class_column(source: Path, header: Iterable[str]) -> ZslError:
+    present = listed((name[:40] for name in header if name), most=20)
+    return ZslError(f"{source} has no column 'class'. Its header seems to be {present}. {NAME_THE_COLUMN}")
+
+
+def labels_in(table: Table, column: str) -> list[str]:
+    labels = table.texts(column)
+    if "" in labels:
+        raise ZslError(f"{table.place(labels.index(''))}: the label is empty. Fill it in, or remove the row.")
+    return labels
+
+
+def warn_of_ids(source: Path, columns: Sequence[str], values: np.ndarray) -> None:
+    """An id among measurements outweighs them all. It shows as whole numbers, all different, and large."""
+    if len(values) < 3:
+        return
+    sizes, steps = np.abs(values).max(axis=0), np.diff(np.sort(values, axis=0), axis=0)
+    distinct = (values == values.round()).all(axis=0) & (steps > 0).all(axis=0)
+    usual = np.median(sizes[~distinct]) if (~distinct).any() else np.inf
+    counting = (np.diff(values, axis=0) == 1).all(axis=0) & (len(values) > 5)
+    if (ids := distinct & ((sizes >= 1000) | (sizes > 10 * max(usual, 1)) | counting)).any():
+        names = listed(name for name, is_id in zip(columns, ids, strict=True) if is_id)
+        message = (
+            f"{source}: the column {names} holds large whole numbers, all different, as an id does. "
+            "It is used, and may outweigh the others. If it is an id, remove it or name it 'id'."
+        )
+        warnings.warn(message, ZslWarning, stacklevel=2)

@@ -1,0 +1,207 @@
+"""Files that label images row by row: a table, a bare list, CUB's numbered lists, or COCO's JSON."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from zsl.data.formats.array_files import ARRAY_SUFFIXES, LABEL_ARRAYS, open_arrays
+from zsl.data.formats.images import IMAGE_SUFFIXES
+from zsl.data.formats.matrices import TEXT_SUFFIXES
+from zsl.data.formats.numbers import readings
+from zsl.data.formats.records import read_json
+from zsl.data.formats.tables import Table, table_of
+from zsl.data.formats.texts import filled_lines
+from zsl.data.layouts.columns import (
+    IMAGE_ID_COLUMN,
+    PATH_COLUMN,
+    Reading,
+    class_column,
+    is_id_name,
+    labels_in,
+    no_class_column,
+)
+from zsl.data.layouts.image_finder import ImageFinder, is_address
+from zsl.data.names import name_key, named
+from zsl.errors import ZslError, listed
+
+CUB_LISTS = ("images.txt", "image_class_labels.txt")
+_PART_COLUMN = ("split", "set", "data set", "subset", "partition")
+_SUFFIXES = "|".join(suffix[1:] for suffix in IMAGE_SUFFIXES)
+# A path, which has spaces only if it ends as an image does; and the next cell, or the rest of the line.
+_BARE_ROW = re.compile(
+    rf'"?([^\t"]+?\.(?:{_SUFFIXES})|[^\s,;|"]+)"?(?:[\s,;|]+"?([^\t"]*).*)?', re.IGNORECASE
+)
+
+
+def read_label_table(path: Path, folder: Path | None, reading: Reading) -> dict[Path, str]:
+    """Each image's label. The images are looked for in `folder`, or else from the table's own."""
+    finder = ImageFinder(path, folder)
+    if made := _cub_lists(path, reading) or _coco(path, reading) or _bare_list(path, finder, reading):
+        return _labelled(made, "path", labels_in(made, "label"), finder)
+    table = reading.table(path, (*PATH_COLUMN, *IMAGE_ID_COLUMN))
+    images = _image_column(table, finder)
+    labels, source = _labels_of(table, images, reading)
+    reading.notes.append(f"{path}: the image is the column {images!r}, and the class is {source}.")
+    if parts := named(table.columns, _PART_COLUMN):
+        reading.notes.append(f"{path}: every row is used, whatever its {parts[0]!r}.")
+    return _labelled(table, images, labels, finder)
+
+
+def leads_to_images(path: Path) -> bool:
+    """Whether the first rows of this file name images that are there, or on the web."""
+    finder, reading = ImageFinder(path), Reading()
+    if _cub_lists(path, reading) or _bare_list(path, finder, reading):
+        return True
+    table = reading.table(path, (*PATH_COLUMN, *IMAGE_ID_COLUMN))
+    starts = [
+        cell
+        for name in named(table.columns, (*PATH_COLUMN, *IMAGE_ID_COLUMN, "image url"))
+        for cell in table.cells(name)[:20]
+    ]
+    return any(is_address(cell) or finder.find(cell) for cell in starts)
+
+
+def read_label_list(path: Path, reading: Reading) -> tuple[list[str], list[str] | None]:
+    """Labels in the order of some rows or files; and the images that they are of, if the file says."""
+    if path.suffix.lower() in ARRAY_SUFFIXES:
+        arrays = open_arrays(path)
+        if (key := arrays.find((*LABEL_ARRAYS, "arr_0"))) is None:
+            raise ZslError(f"{path} has no array named `labels`, only {listed(arrays.loaders)}. Rename one.")
+        return arrays.texts(key), None
+    if (lines := bare_labels(path, reading)) is not None:
+        return lines, None
+    table = reading.table(path, (*PATH_COLUMN, *IMAGE_ID_COLUMN))
+    images = next(iter(named(table.columns, (*PATH_COLUMN, *IMAGE_ID_COLUMN))), None)
+    labels, source = _labels_of(table, images, reading)
+    reading.notes.append(f"{path}: the class is {source}.")
+    return labels, None if images is None else table.texts(images)
+
+
+def bare_labels(path: Path, reading: Reading) -> list[str] | None:
+    """The lines of a file with a label on each, and no header."""
+    lines = list(filled_lines(path).values()) if path.suffix.lower() in TEXT_SUFFIXES else []
+    has_header = named([line.strip('"') for line in lines[:5]], reading.class_names())
+    has_cells = any(re.search(rf"[,;|\t/]|\.({_SUFFIXES})\b", line, re.IGNORECASE) for line in lines)
+    return lines if lines and not has_header and not has_cells else None
+
+
+def _image_column(table: Table, finder: ImageFinder) -> str:
+    """The column whose first cells lead to images: one named like a path or an id, or else any."""
+    likely = named(table.columns, (*PATH_COLUMN, *IMAGE_ID_COLUMN))
+    starts = {name: table.cells(name)[:20] for name in table.columns if table.columns.count(name) == 1}
+    # Under another name, a column of numbers is more likely the class than an id.
+    others = [name for name, cells in starts.items() if name not in likely and not all(map(readings, cells))]
+    paths = [name for name in named(likely, PATH_COLUMN) if not any(map(is_address, starts.get(name, [])))]
+    files = [name for name in others if Path(starts[name][0]).suffix.lower() in IMAGE_SUFFIXES]
+    for name in dict.fromkeys((*paths, *files, *likely, *others)):
+        if any(map(finder.find, table.cells(name)[:20])):
+            return name
+    if addresses := [name for name, cells in starts.items() if any(map(is_address, cells))]:
+        column = next((name for name in addresses if re.search("image|photo|img", name, re.I)), addresses[0])
+        raise ZslError(
+            f"{table.path} has web addresses in its column {column!r}, and zsl fetches no images. "
+            "Download the images first, into the table's folder. "
+            "Name each after its 'id', or add a column 'path'."
+        )
+    if not (expected := [*paths, *files, *likely]):
+        raise ZslError(
+            f"{table.path} has no column 'path'. Its header seems to be {listed(table.columns, 20)}."
+        )
+    return expected[0]
+
+
+def _labels_of(table: Table, images: str | None, reading: Reading) -> tuple[list[str], str]:
+    """Each row's label, and words for where it stands."""
+    header = [name for name in table.columns if name and name != images]
+    column = class_column(table.path, header, table.cells, reading)
+    others = [name for name in header if not named([name], (*_PART_COLUMN, *PATH_COLUMN))]
+    others = [name for name in others if not is_id_name(name)] or others
+    if column is None and len(others) == 1:
+        column = others[0]
+    if column is not None:
+        return labels_in(table, column), f"the column {column!r}"
+    if not others or not all({*table.cells(name)} <= {"0", "1", "0.0", "1.0"} for name in others):
+        raise no_class_column(table.path, table.columns)
+    marks = table.numbers(others)
+    if len(odd := (marks.sum(axis=1) != 1).nonzero()[0]):
+        raise ZslError(f"{table.place(odd[0])}: not one class alone is marked with 1. Give each image one.")
+    return [others[at] for at in marks.argmax(axis=1)], f"the one of {listed(others)} that holds 1"
+
+
+def _labelled(table: Table, column: str, labels: list[str], finder: ImageFinder) -> dict[Path, str]:
+    labelled: dict[Path, str] = {}
+    for row, (written, label) in enumerate(zip(table.texts(column), labels, strict=True)):
+        if len(found := finder.find(written, label)) != 1:
+            fault = f"{written!r} could be {listed(found)}" if found else f"there is no image {written!r}"
+            raise ZslError(
+                f"{table.place(row)}: {fault}. Give its path from the table's folder, or give the images' "
+                "folder, with the table as data.labels=FILE or --labels FILE."
+            )
+        if name_key(labelled.setdefault(found[0], label)) != name_key(label):
+            raise ZslError(
+                f"{table.place(row)}: {written!r} is labelled {label!r} here, "
+                f"and {labelled[found[0]]!r} above. Keep one."
+            )
+    return labelled
+
+
+def _pairs_table(path: Path, rows: Iterable[tuple[int, object, object]]) -> Table:
+    numbers, paths, labels = zip(*rows, strict=True)
+    return replace(table_of(path, {"path": paths, "label": labels}), row_numbers=list(numbers))
+
+
+def _cub_lists(path: Path, reading: Reading) -> Table | None:
+    """Two lists, joined by the number that starts each line."""
+    images, classes = (path.with_name(name) for name in CUB_LISTS)
+    if path not in (images, classes) or not (images.is_file() and classes.is_file()):
+        return None
+    label_of = {name_key(key): label for _, key, label in _numbered(classes)}
+    rows = [(at, file, label_of.get(name_key(key))) for at, key, file in _numbered(images)]
+    if unlabelled := [file for _, file, label in rows if label is None]:
+        raise ZslError(
+            f"{classes} has no line for the image {listed(unlabelled)}. Add it, or remove the image."
+        )
+    reading.notes.append(f"{images} lists the images, and {classes} their classes.")
+    return _pairs_table(images, rows)
+
+
+def _numbered(path: Path) -> list[tuple[int, str, str]]:
+    rows = {at: re.fullmatch(r"(\d+)[\s,;]+(.+)", line) for at, line in filled_lines(path).items()}
+    if odd := [at for at, row in rows.items() if not row] or [1] * (not rows):
+        raise ZslError(f"{path}, row {odd[0]}: it must hold an image's number, a space, and one value.")
+    return [(at, row[1], row[2]) for at, row in rows.items() if row]
+
+
+def _coco(path: Path, reading: Reading) -> Table | None:
+    """As the iNaturalist, iWildCam and Herbarium challenges publish their labels."""
+    if path.suffix.lower() != ".json" or not isinstance(content := read_json(path), dict):
+        return None
+    try:
+        files = {image["id"]: image["file_name"] for image in content["images"]}
+        names = {each["id"]: each.get("name", each["id"]) for each in content["categories"]}
+        marks = enumerate(content["annotations"], start=1)
+        table = _pairs_table(path, [(at, files[m["image_id"]], names[m["category_id"]]) for at, m in marks])
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise ZslError(
+            f"{path} must be a list of records with a path and a label, or have COCO's matching "
+            "'images', 'annotations' and 'categories'."
+        ) from error
+    reading.notes.append(f"{path}: each image's class is the category of its annotation.")
+    return table
+
+
+def _bare_list(path: Path, finder: ImageFinder, reading: Reading) -> Table | None:
+    """A path and a label on each line, with no header. With no label, the image's folder is its class."""
+    lines = filled_lines(path) if path.suffix.lower() in (*TEXT_SUFFIXES, ".lst") else {}
+    rows = {at: _BARE_ROW.fullmatch(line) for at, line in lines.items()}
+    first = next(iter(rows.values()), None)
+    if first is None or not re.search(r"[\d./\\]", first[1]) or not finder.find(first[1]):
+        return None
+    if odd := [at for at, row in rows.items() if not row or bool(row[2]) != bool(first[2])]:
+        raise ZslError(f"{path}, row {odd[0]}: it must hold an image and its label, as the first row does.")
+    source = "what follows it" if first[2] else "its folder"
+    reading.notes.append(f"{path} has no header: each line starts with an image, whose class is {source}.")
+    return _pairs_table(
+        path, [(at, row[1], row[2] or Path(row[1]).parent.name) for at, row in rows.items() if row]
+    )
