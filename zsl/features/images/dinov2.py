@@ -64,13 +64,11 @@ class _Network(nn.Module):
         self.class_token = fixed(weights["embeddings.cls_token"] + positions[:, :1])
         self.positions = fixed(_on_grid(positions[:, 1:], side // self.patches.weight.shape[-1]))
         layers = (weights.under(f"encoder.layer.{at}") for at in range(config["num_hidden_layers"]))
-        *blocks, self.last = (_block(layer, config) for layer in layers)
-        self.blocks, self.norm = nn.Sequential(*blocks), weights.norm("layernorm")
+        self.blocks = nn.Sequential(*(_block(layer, config) for layer in layers), weights.norm("layernorm"))
 
     def forward(self, pixels: Tensor) -> Tensor:
         class_tokens = self.class_token.expand(pixels.shape[0], -1, -1)
-        tokens = self.blocks(torch.cat([class_tokens, self.patches(pixels) + self.positions], dim=1))
-        return self.norm(self.last(tokens, wanted=slice(1)))[:, 0]
+        return self.blocks(torch.cat([class_tokens, self.patches(pixels) + self.positions], dim=1))[:, 0]
 
 
 def _on_grid(positions: Tensor, side: int) -> Tensor:

@@ -1,6 +1,7 @@
 """The layers of a vision transformer, as DINOv2 and SigLIP share them.
 
 `transformers` has the same networks, and the tests compare the two. Importing it takes longer than torch.
+The steps are in its order, so that they round alike in bfloat16 and saved models keep their answers.
 """
 
 from collections.abc import Mapping
@@ -91,8 +92,7 @@ class Block(nn.Module):
         self.norm1, self.norm2, self.attention, self.mlp = *norms, attention, mlp
         self.gain1, self.gain2 = map(fixed, gains or (torch.ones(()), torch.ones(())))
 
-    def forward(self, tokens: Tensor, wanted: slice = slice(None)) -> Tensor:
-        """Only the `wanted` tokens are computed."""
+    def forward(self, tokens: Tensor) -> Tensor:
         normed = self.norm1(tokens)
-        tokens = torch.addcmul(tokens[:, wanted], self.attention(normed[:, wanted], normed), self.gain1)
-        return torch.addcmul(tokens, self.mlp(self.norm2(tokens)), self.gain2)
+        tokens = tokens + self.attention(normed, normed) * self.gain1
+        return tokens + self.mlp(self.norm2(tokens)) * self.gain2
