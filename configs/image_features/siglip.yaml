@@ -1,0 +1,4 @@
+_target_: zsl.features.SigLIP
+model: google/siglip-base-patch16-224
+batch_size: null
+device: ${device}
