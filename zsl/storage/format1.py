@@ -13,6 +13,7 @@ RENAMED = {
 }
 # By part: fields that format 1 lacks, with the values that keep its answers.
 ADDED: dict[str, dict[str, Any]] = {
+    "svm_dt": {"damped": False},
     **{
         name: {"revision": None, "reduced_jpeg": False}
         for name in ("alexnet_fc6", "dinov2", "logits", "resnet")

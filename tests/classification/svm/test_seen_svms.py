@@ -6,7 +6,7 @@ from torch.nn.functional import normalize
 
 from zsl import ConvergenceWarning
 from zsl.classification.kernel_classifier import scores_of
-from zsl.classification.svm import box_qp
+from zsl.classification.svm import active_set, smo
 from zsl.classification.svm.seen_svms import fit_seen_svms
 from zsl.kernels import ExponentialKernel, GaussianKernel, LinearKernel
 
@@ -38,16 +38,34 @@ def test_agrees_with_scikit_learn(kernel, c):
 
 
 def test_more_support_vectors_than_the_working_set_holds(monkeypatch):
-    monkeypatch.setattr(box_qp, "NEWCOMERS", 4)
-    monkeypatch.setattr(box_qp, "LARGEST_WORKING_SET", 24)
+    monkeypatch.setattr(active_set, "LARGEST_WORKING_SET", 40)
+    monkeypatch.setattr(smo, "NEWCOMERS", 4)
+    monkeypatch.setattr(smo, "LARGEST_WORKING_SET", 24)
     gram, labels = overlapping_classes(GaussianKernel(0.3))
     svms = fit_seen_svms(gram, labels, 10)
     assert (svms != 0).sum(1).min() > 100
     np.testing.assert_allclose(scores_of(svms, gram), scores_of_svc(gram, labels, 10), atol=0.01)
 
 
+@pytest.mark.parametrize("newton_rounds", [0, 1, 3])
+def test_smo_finishes_from_wherever_the_newton_steps_stop(monkeypatch, newton_rounds):
+    monkeypatch.setattr(active_set, "MAX_ROUNDS", newton_rounds)
+    gram, labels = overlapping_classes(GaussianKernel())
+    svms = fit_seen_svms(gram, labels, 10)
+    np.testing.assert_allclose(scores_of(svms, gram), scores_of_svc(gram, labels, 10), atol=0.02)
+    assert svms[:, :-1].abs().max() <= 10 and svms[:, :-1].sum(1).abs().max() < 1e-3
+
+
+def test_the_newton_steps_alone_solve_an_ordinary_problem(monkeypatch):
+    monkeypatch.setattr(smo, "_move_pairs", lambda *_: pytest.fail("SMO had work left"))
+    gram, labels = overlapping_classes(ExponentialKernel())
+    svms = fit_seen_svms(gram, labels, 10)
+    np.testing.assert_allclose(scores_of(svms, gram), scores_of_svc(gram, labels, 10), atol=0.01)
+
+
 def test_says_when_it_has_not_converged(monkeypatch):
-    monkeypatch.setattr(box_qp, "MAX_ROUNDS", 1)
+    monkeypatch.setattr(active_set, "MAX_ROUNDS", 1)
+    monkeypatch.setattr(smo, "MAX_ROUNDS", 1)
     with pytest.warns(ConvergenceWarning, match="SVMs have not converged"):
         fit_seen_svms(*overlapping_classes(GaussianKernel()), 10)
 

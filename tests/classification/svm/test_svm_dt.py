@@ -2,8 +2,9 @@ import pytest
 import torch
 from torch.nn.functional import normalize
 
-from zsl import SVMDT, ConvergenceWarning, ZslError
+from zsl import SVMDT, ConvergenceWarning, ZeroShotClassifier, ZslError
 from zsl.benchmark.peers import dense_qpth, osqp
+from zsl.benchmark.synthetic import SyntheticClasses
 from zsl.classification.svm import svm_dt, svm_dt_exact
 from zsl.kernels import ExponentialKernel, GaussianKernel, LinearKernel
 
@@ -88,9 +89,52 @@ def test_gradients_agree_with_finite_differences(binding):
 def test_anchored_adds_the_prediction_back_with_its_bias():
     gram, beta_dt = problem()
     whole = torch.cat([beta_dt, torch.tensor([[1.0], [2.0], [3.0]])], 1)
-    plain, anchored = (SVMDT(zeta=0.5, anchored=form).adjust(gram, whole) for form in (False, True))
+    plain, anchored = (
+        SVMDT(zeta=0.5, anchored=form, damped=False).adjust(gram, whole) for form in (False, True)
+    )
     assert not plain[:, -1].any()
     torch.testing.assert_close(anchored, plain + 0.25 * whole)
+
+
+@pytest.mark.parametrize(("enough", "share"), [(160, 0.25), (80, 1), (40, 1)])
+def test_few_images_damp_the_anchored_correction(monkeypatch, enough, share):
+    monkeypatch.setattr(svm_dt, "ENOUGH_IMAGES", enough)
+    gram, beta_dt = problem()
+    expected = share * SVMDT(zeta=0.5)(gram, beta_dt) + 0.25 * beta_dt
+    torch.testing.assert_close(SVMDT(zeta=0.5, anchored=True)(gram, beta_dt), expected)
+
+
+@pytest.mark.parametrize("images_a_class", [1, 2])
+def test_anchored_is_as_accurate_as_dt_with_one_or_two_images_a_class(images_a_class):
+    classes = SyntheticClasses(classes=40, width=32, traits=16, noise=0.6)
+    x, y = classes.images(400, unseen=True)
+    model = ZeroShotClassifier().fit(*classes.images(32 * images_a_class), classes.descriptions)
+
+    def accuracy(layer):
+        new = model.with_adjustment(layer).predict_classifiers(classes.new_descriptions())
+        return (new.predict(x) == y).mean()
+
+    assert accuracy(None) > 0.6
+    assert min(accuracy(SVMDT(zeta=zeta, anchored=True)) for zeta in (0.1, 0.5)) > accuracy(None) - 0.03
+
+
+@pytest.mark.parametrize("scale", [1e-20, 3e-4, 7.0, 1e20])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_the_scale_of_the_kernel_changes_nothing(scale, dtype):
+    gram, beta_dt = problem(m=1, dtype=dtype)
+    least = float(attainable(gram, beta_dt, 0.1)) - 0.05
+    scaled = SVMDT(l=least * scale)(gram * scale, beta_dt)
+    torch.testing.assert_close(scaled, SVMDT(l=least)(gram, beta_dt), atol=1e-4, rtol=0)
+
+
+def test_a_gram_matrix_of_zeros_is_refused_and_one_of_ones_is_solved():
+    _, beta_dt = problem()
+    for gram, word in (torch.zeros(80, 80), "zero"), (-torch.eye(80), "negative"):
+        with pytest.raises(ZslError, match=f"diagonal is {word}.* Check the image kernel"):
+            SVMDT()(gram, beta_dt)
+    beta = SVMDT()(torch.ones(80, 80), beta_dt)  # every feasible β is optimal
+    assert beta.max() <= 0 and beta.min() >= -0.1
+    torch.testing.assert_close(beta.sum(1), -torch.ones(3).double())
 
 
 def test_a_poor_screening_is_repaired(monkeypatch):

@@ -4,11 +4,9 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag
 
-NEWCOMERS = 32  # variables that may leave each bound in a round
-LARGEST_WORKING_SET = 512
-MAX_ROUNDS = 1000
+from zsl.classification.svm.active_set import newton_on_active_sets, times_gram
+from zsl.classification.svm.smo import finish_by_smo
 
 
 class BoxSolution(NamedTuple):
@@ -23,30 +21,20 @@ def solve_box_qps(
 ) -> BoxSolution:
     """min ½ xᵀKx + pᵀx subject to lower ≤ x ≤ upper and Σx = Σstart, for each of m rows.
 
-    `gram` is K (N, N), and the rest are (m, N). `gradient` is Kx + p at `start`. Each round moves pairs of
-    variables within a small working set (Platt's SMO, with Fan, Chen and Lin's choice of the pair), so K may
-    be singular. It ends when no variable that can fall has a gradient `tol` above one that can rise.
-    The host looks once a round, to drop the rows that are done.
+    `gram` is K (N, N), which may be singular, and the rest are (m, N). `gradient` is Kx + p at `start`.
+    It ends when no variable that can fall has a gradient `tol` above one that can rise.
+
+    A dozen Newton steps solve most problems, but nothing guarantees it. So SMO checks their answer, and
+    finishes the rows that need it.
     """
-    gram, x, gradient = gram.contiguous(), start.clone(), gradient.clone()
-    rows = torch.arange(len(x), device=x.device)
-    for _ in range(MAX_ROUNDS):
-        now, slope, low, high = x[rows], gradient[rows], lower[rows], upper[rows]
-        rising = slope.masked_fill(now >= high, torch.inf)
-        falling = slope.masked_fill(now <= low, -torch.inf)
-        unsolved = (falling.amax(1) - rising.amin(1) > tol).nonzero()[:, 0]
-        if len(unsolved) == 0:
-            return BoxSolution(x, gradient, True)
-        chosen = _working_set(rising[unsolved], falling[unsolved])
-        rows = rows[unsolved]
-        at = rows[:, None], chosen
-        moved = _move_pairs(gram, chosen, x[at], gradient[at], lower[at], upper[at])
-        # A weighted sum of the chosen rows of K, at a fraction of the cost of a product with all of it.
-        gradient.index_add_(
-            0, rows, embedding_bag(chosen, gram, per_sample_weights=moved - x[at], mode="sum")
-        )
-        x[at] = moved
-    return BoxSolution(x, gradient, False)
+    gram = gram.contiguous()
+    guess = newton_on_active_sets(gram, start, gradient, lower, upper, tol)
+    x = _with_sum_of(start, guess, lower, upper)
+    moved = x - start
+    change = times_gram(moved, gram)
+    improved = (moved * gradient.add(change, alpha=0.5)).sum(1, keepdim=True) < 0
+    x, gradient = torch.where(improved, x, start), torch.where(improved, gradient + change, gradient)
+    return BoxSolution(x, gradient, finish_by_smo(gram, x, gradient, lower, upper, tol))
 
 
 def multiplier(x: Tensor, gradient: Tensor, lower: Tensor, upper: Tensor) -> Tensor:
@@ -56,35 +44,15 @@ def multiplier(x: Tensor, gradient: Tensor, lower: Tensor, upper: Tensor) -> Ten
     return (lowest + highest) / 2
 
 
-def _working_set(rising: Tensor, falling: Tensor) -> Tensor:
-    """The worst offenders at each bound, then the free variables, then the next worst."""
-    count = rising.shape[1]
-    lowest, risers = rising.topk(min(NEWCOMERS, count), largest=False)
-    highest, fallers = falling.topk(min(NEWCOMERS, count))
-    middle, gap = (highest[:, :1] + lowest[:, :1]) / 2, highest[:, :1] - lowest[:, :1]
-    free = rising == falling
-    priority = torch.maximum(middle - rising, falling - middle).div_(gap).add_(free)
-    priority.scatter_(1, torch.cat([risers, fallers], 1), 2)
-    size = min(int(free.sum(1).max()) + 2 * NEWCOMERS, LARGEST_WORKING_SET, count)
-    return priority.topk(size, sorted=False).indices.sort().values
+def _with_sum_of(start: Tensor, x: Tensor, lower: Tensor, upper: Tensor) -> Tensor:
+    """Give `x`, which is within its bounds, the sum of `start`.
 
-
-def _move_pairs(
-    gram: Tensor, chosen: Tensor, x: Tensor, gradient: Tensor, lower: Tensor, upper: Tensor
-) -> Tensor:
-    """SMO on the `chosen` variables: each step moves weight from variable j to variable i, in every row."""
-    diagonal, row_starts = gram.diagonal()[chosen], chosen * len(gram)
-    # Duplicate images have no curvature between them: the step then runs to a bound.
-    least_curvature = diagonal.amax() * 1e-7 + torch.finfo(gram.dtype).tiny
-    for _ in range(chosen.shape[1] // 2):
-        room_above, room_below = upper - x, x - lower
-        lowest, i = gradient.masked_fill(room_above <= 0, torch.inf).min(1, keepdim=True)
-        row_i = gram.take(row_starts.gather(1, i) + chosen)
-        curvature = (diagonal + diagonal.gather(1, i)).sub_(row_i, alpha=2).clamp_min_(least_curvature)
-        descent = (gradient - lowest).clamp_min_(0).masked_fill_(room_below <= 0, 0)
-        steps = descent / curvature
-        j = descent.mul_(steps).argmax(1, keepdim=True)
-        step = steps.gather(1, j).minimum(room_above.gather(1, i)).minimum(room_below.gather(1, j))
-        gradient.addcmul_(row_i.sub_(gram.take(row_starts.gather(1, j) + chosen)), step)
-        x.scatter_add_(1, i, step).scatter_add_(1, j, -step)
-    return x.clamp_(lower, upper)
+    The free variables make up the difference if they can, so that mere rounding moves none off its bound.
+    Otherwise those that have moved too far from `start` go part of the way back.
+    """
+    moved = x - start
+    excess = moved.sum(1, keepdim=True)
+    room = torch.minimum(x - lower, upper - x)
+    room = torch.where(room.sum(1, keepdim=True) >= excess.abs(), room, moved.mul_(excess.sign()).relu_())
+    share = excess / room.sum(1, keepdim=True).clamp_min(torch.finfo(x.dtype).tiny)
+    return x.addcmul(room, share, value=-1).clamp_(lower, upper)

@@ -12,15 +12,31 @@ from zsl.errors import ZslError, check_number
 from zsl.storage import stored
 
 DEFAULT_C_TIMES_N = 8
+ENOUGH_IMAGES = 1_000  # for the anchored form to take all of β
 
 
-@stored("svm_dt", "C", "zeta", "l", "anchored")
+@stored("svm_dt", "C", "zeta", "l", "anchored", "damped")
 class SVMDT(nn.Module):
     """Eq. 9: min βᵀKβ − ζ β_DTᵀKβ + diag(K)ᵀβ subject to Σβ = −1, −C ≤ β ≤ 0 and β_DTᵀKβ ≥ l.
 
-    `C=None` is 8/N, and `l=None` drops the last constraint. `anchored` returns β + (ζ/2) β_DT, which keeps
-    the positive part of the classifier. The result is differentiable in K and β_DT, and in `zeta` if that is
-    a tensor or a parameter.
+    The result is differentiable in K and β_DT, and in `zeta` if that is a tensor or a parameter.
+
+    Args:
+        C: the most weight that one image can have. None is 8/N.
+        zeta: how closely β follows the predicted classifier β_DT.
+        l: the least agreement of the two. None drops that constraint.
+        anchored: return β + (ζ/2) β_DT, which keeps the positive part of the classifier.
+        damped: the anchored form takes only (N/1,000)² of β where N is under 1,000. On few images β can
+            cancel β_DT on nearly all of them, and the rest is noise. Models saved in format 1 have it off.
+
+    Example:
+        >>> beta = SVMDT(C=0.5, zeta=1.0)(torch.eye(3), torch.tensor([[1.0, 0.0, 0.0]]))
+        >>> (-beta).round(decimals=2).abs()
+        tensor([[0.0000, 0.5000, 0.5000]])
+
+    References:
+        Elhoseiny, Elgammal and Saleh, Tell and Predict, 2015. https://arxiv.org/abs/1506.08529
+        Amos and Kolter, OptNet, 2017. https://arxiv.org/abs/1703.00443
     """
 
     def __init__(
@@ -29,9 +45,10 @@ class SVMDT(nn.Module):
         zeta: float | Tensor = 0.1,
         l: float | None = None,  # noqa: E741 (the paper's name)
         anchored: bool = False,
+        damped: bool = True,
     ) -> None:
         super().__init__()
-        self.C, self.zeta, self.l, self.anchored = C, zeta, l, anchored
+        self.C, self.zeta, self.l, self.anchored, self.damped = C, zeta, l, anchored, damped
         self._check_settings()
 
     def forward(self, gram: Tensor, beta_dt: Tensor) -> Tensor:
@@ -39,28 +56,12 @@ class SVMDT(nn.Module):
         gram, beta_dt = torch.as_tensor(gram), torch.as_tensor(beta_dt)
         _check_inputs(gram, beta_dt)
         self.check(len(gram))
-        cap = self._cap(len(gram))
         if len(beta_dt) == 0:
             return beta_dt
-        exact, anchor = gram.double(), beta_dt.double()
-        scores = anchor @ exact
-        problem = CappedSimplexQP(
-            gram=exact,
-            linear=(self.zeta * scores - exact.diagonal()) / (2 * cap),
-            total=min(1 / cap, len(gram)),
-            cost=scores,
-            budget=None if self.l is None else scores.new_full((len(scores), 1), -self.l / cap),
-        )
-        self._check_l(problem, cap)
-        if problem.total > len(gram) - 1e-9:  # every variable is at its cap: nothing is left to choose
-            x = 1 + 0 * scores
-        else:
-            start, gradient = screen(problem, gram.detach().float())
-            # A float32 Gram matrix is indefinite by its rounding, where images repeat.
-            x = solve_exactly(problem, start, gradient, ridge=1e-9 if gram.dtype == torch.float64 else 1e-6)
-        beta = -cap * x
+        beta = self._solve(gram, beta_dt.double())
         if self.anchored:
-            beta = beta + self.zeta / 2 * anchor
+            share = min(len(gram) / ENOUGH_IMAGES, 1) ** 2 if self.damped else 1
+            beta = share * beta + self.zeta / 2 * beta_dt.double()
         return beta.to(torch.promote_types(gram.dtype, beta_dt.dtype))
 
     def adjust(self, gram: Tensor, classifiers: Tensor) -> Tensor:
@@ -79,17 +80,20 @@ class SVMDT(nn.Module):
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """For scikit-learn, so that `adjust__zeta` can be set and searched."""
-        return {"C": self.C, "zeta": self.zeta, "l": self.l, "anchored": self.anchored}
+        return {"C": self.C, "zeta": self.zeta, "l": self.l, "anchored": self.anchored, "damped": self.damped}
 
     def set_params(self, **params: Any) -> "SVMDT":
         for name, value in params.items():
             if name not in self.get_params():
-                raise ZslError(f"SVMDT has no setting {name!r}: it has C, zeta, l and anchored.")
+                raise ZslError(f"SVMDT has no setting {name!r}: it has C, zeta, l, anchored and damped.")
             setattr(self, name, value)
         return self
 
     def extra_repr(self) -> str:
-        return ", ".join(f"{name}={value}" for name, value in self.for_saving().get_params().items())
+        settings = self.for_saving().get_params()
+        if self.damped or not self.anchored:
+            del settings["damped"]
+        return ", ".join(f"{name}={value}" for name, value in settings.items())
 
     def for_saving(self) -> "SVMDT":
         """With a learned ζ as a plain number."""
@@ -99,6 +103,25 @@ class SVMDT(nn.Module):
 
     def after_loading(self) -> None:
         SVMDT.__init__(self, **self.get_params())
+
+    def _solve(self, gram: Tensor, beta_dt: Tensor) -> Tensor:
+        # A float32 Gram matrix is indefinite by its rounding, where images repeat.
+        ridge = 1e-9 if gram.dtype == torch.float64 else 1e-6
+        cap, unit = self._cap(len(gram)), _unit_of(gram)
+        gram = gram if unit == 1 else gram.double() / unit
+        exact = gram.double().contiguous()
+        scores = beta_dt @ exact
+        problem = CappedSimplexQP(
+            gram=exact,
+            linear=(self.zeta * scores - exact.diagonal()) / (2 * cap),
+            total=min(1 / cap, len(gram)),
+            cost=scores,
+            budget=None if self.l is None else scores.new_full((len(scores), 1), -self.l / (cap * unit)),
+        )
+        self._check_l(problem, cap * unit)
+        if problem.total > len(gram) - 1e-9:  # every variable is at its cap: nothing is left to choose
+            return 0 * scores - cap
+        return -cap * solve_exactly(problem, *screen(problem, gram.detach().float()), ridge)
 
     def _cap(self, n_images: int) -> float:
         # Σβ = −1 already keeps each β above −1, and a far larger cap would only spoil the scaling.
@@ -113,15 +136,26 @@ class SVMDT(nn.Module):
             check_number("SVM-DT's l", self.l)
 
     @torch.no_grad()
-    def _check_l(self, problem: CappedSimplexQP, cap: float) -> None:
+    def _check_l(self, problem: CappedSimplexQP, scale: float) -> None:
         if self.l is None:
             return
-        best, row = (-cap * (problem.cost * problem.cheapest(problem.cost)).sum(1)).min(0)
+        best, row = (-scale * (problem.cost * problem.cheapest(problem.cost)).sum(1)).min(0)
         if self.l > best:
             raise ZslError(
                 f"SVM-DT has no solution with l={self.l:g}: classifier {int(row)} (from 0) can reach "
                 f"{float(best):.6g} at most. Lower l below that, raise C, or leave l unset."
             )
+
+
+def _unit_of(gram: Tensor) -> float:
+    """The power of two nearest to the mean diagonal. The solvers' tolerances are in this unit."""
+    mean = float(gram.detach().diagonal().double().mean())
+    if not mean > 0:
+        raise ZslError(
+            f"SVM-DT got a Gram matrix whose diagonal is {'zero' if mean == 0 else 'negative'}, "
+            "so it cannot compare the images. Check the image kernel and the features."
+        )
+    return 2.0 ** round(math.log2(mean))
 
 
 def _check_inputs(gram: Tensor, beta_dt: Tensor) -> None:

@@ -2,17 +2,21 @@
 
 import math
 import warnings
+from contextlib import nullcontext
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
+from zsl.classification.svm.active_set import HELD_STILL, submatrices
 from zsl.classification.svm.svm_dt_screening import CappedSimplexQP
 from zsl.errors import ConvergenceWarning
 
-DOUBTFUL = 6  # variables at each bound that are opened too, because their gradient nearly lets them go
-NEAR = 0.04  # qpth gets a bound only where the screened value is this close to it
-MAX_ROUNDS = 7
-BATCH_ELEMENTS = 2**24  # of qpth's matrices, in one call
+DOUBTFUL = 3  # variables at each bound that are opened too, because their gradient nearly lets them go
+NEAR = 0.01  # an open variable has its bounds only where the screened value is this close to one
+MAX_ROUNDS = 8
+BATCH_ELEMENTS = 2**24  # of the matrices, in one call
 
 
 def solve_exactly(problem: CappedSimplexQP, start: Tensor, gradient: Tensor, ridge: float) -> Tensor:
@@ -25,29 +29,29 @@ def solve_exactly(problem: CappedSimplexQP, start: Tensor, gradient: Tensor, rid
     solution, rows = start, torch.arange(len(start), device=start.device)
     opened = (start > 0) & (start < 1)
     opened |= _most_doubtful(start, gradient, opened, DOUBTFUL)
-    floored, capped = opened & (start < NEAR), opened & (start > 1 - NEAR)
+    bounded = opened & _near_a_bound(start, NEAR)
     for attempt in range(MAX_ROUNDS):
-        size = int(torch.maximum(opened.sum(1), (floored.sum(1) + capped.sum(1))).max())
+        size = int(opened.sum(1).max() + bounded.sum(1).max())
         batches = torch.arange(len(rows), device=rows.device).split(max(BATCH_ELEMENTS // size**2, 1))
         x = torch.cat(
-            [
-                _solve_open(problem.rows(at), start[at], opened[at], floored[at], capped[at], ridge)
-                for at in batches
-            ]
+            [_solve_open(problem.rows(at), start[at], opened[at], bounded[at], ridge) for at in batches]
         )
         solution = solution.index_copy(0, rows, x.clamp(0, 1))
         optimal, gradient = _certify(problem, x.detach(), ridge)
         failed = (~optimal).nonzero()[:, 0]
         if len(failed) == 0:
             return solution
-        opened = opened | _most_doubtful(start, gradient, opened, DOUBTFUL * 2**attempt)
-        floored = opened & (floored | (x < NEAR * 2**attempt))
-        capped = opened & (capped | (x > 1 - NEAR * 2**attempt))
+        newly_opened = _most_doubtful(start, gradient, opened, DOUBTFUL * 2 ** (attempt + 1))
+        bounded = bounded | newly_opened | (opened & _near_a_bound(x, NEAR * 2 ** (attempt + 1)))
         problem, rows, start = problem.rows(failed), rows[failed], start[failed]
-        opened, floored, capped = opened[failed], floored[failed], capped[failed]
+        opened, bounded = (opened | newly_opened)[failed], bounded[failed]
     message = f"SVM-DT has not converged for {len(rows)} of the classes. Check the kernel, and loosen l."
     warnings.warn(message, ConvergenceWarning, stacklevel=2)
     return solution
+
+
+def _near_a_bound(x: Tensor, distance: float) -> Tensor:
+    return (x - 0.5).abs() > 0.5 - distance
 
 
 def _most_doubtful(x: Tensor, gradient: Tensor, opened: Tensor, count: int) -> Tensor:
@@ -58,49 +62,96 @@ def _most_doubtful(x: Tensor, gradient: Tensor, opened: Tensor, count: int) -> T
     return torch.zeros_like(opened).scatter_(1, torch.cat([risers, fallers], 1), True)
 
 
-def _first(priority: Tensor, count: Tensor) -> Tensor:
-    """The places of each row's highest priorities, as many as the largest `count`."""
-    return priority.topk(max(int(count.max()), 1)).indices
-
-
 def _solve_open(
-    problem: CappedSimplexQP, start: Tensor, opened: Tensor, floored: Tensor, capped: Tensor, ridge: float
+    problem: CappedSimplexQP, start: Tensor, opened: Tensor, bounded: Tensor, ridge: float
 ) -> Tensor:
-    """One batched qpth call.
-
-    Short rows are padded with variables that touch nothing and rest at ½, and with bounds that they do not
-    need. A constraint of zeros would not do: qpth turns it into NaN.
-    """
-    from qpth.qp import QPFunction  # slow to import
-
-    at = _first(opened.float(), opened.sum(1))
-    real, size = opened.gather(1, at).double(), at.shape[1]
-    fixed = start.masked_fill(opened, 0)
-    scale = problem.gram.detach().diagonal().mean()
-    block = problem.gram.take(at[:, :, None] * len(problem.gram) + at[:, None, :])
-    block = block * (real[:, :, None] * (real[:, None, :] / (2 * scale)))
-    quadratic = block + block.mT
-    quadratic.diagonal(dim1=1, dim2=2).add_(1 - real + ridge)
-    linear = problem.gradient(fixed).gather(1, at) / scale - ridge * start.gather(1, at)
+    """Move the `opened` variables, of which only the `bounded` ones are kept between 0 and 1."""
+    places, movable, edge_count = _arrange(opened, bounded)
+    quadratic = submatrices(problem.gram, places)
+    quadratic.diagonal(dim1=1, dim2=2).add_(ridge + HELD_STILL * (1 - movable))
+    linear = problem.gradient(start).gather(1, places)
     # The sum is fixed, so a common offset changes nothing but the rounding.
-    offset = (linear.detach() * real).sum(1, keepdim=True) / real.sum(1, keepdim=True)
-    linear = (linear - offset) * real - (1 - real) / 2
-
-    wanted = torch.cat([floored.gather(1, at), capped.gather(1, at)], 1)
-    bound = _first(wanted + real.repeat(1, 2), wanted.sum(1))
-    limits = (bound >= size).double()  # −x ≤ 0, or x ≤ 1
-    sides = limits.new_zeros(*bound.shape, size).scatter_(
-        2, bound[..., None] % size, 2 * limits[..., None] - 1
-    )
+    linear = linear - (linear.detach() * movable).sum(1, keepdim=True) / movable.sum(1, keepdim=True)
+    # Each further constraint is a column of weights on the variables, and what is left of its limit.
+    weights, left = movable[..., None], problem.total - start.sum(1, keepdim=True)
     if problem.budget is not None:
         unit = problem.cost.detach().abs().amax(1, keepdim=True).clamp_min(1e-300)
-        left = problem.budget - (problem.cost * fixed).sum(1, keepdim=True)
-        sides = torch.cat([sides, (problem.cost.gather(1, at) * real / unit)[:, None]], 1)
-        # No x spends more than `size`, and a limit far beyond that would upset qpth's scaling.
-        limits = torch.cat([limits, (left / unit).clamp_max(2 * size)], 1)
+        unspent = (problem.budget - (problem.cost * start).sum(1, keepdim=True)) / unit
+        weights = torch.stack([movable, problem.cost.gather(1, places) * movable / unit], 2)
+        # No step spends more than its variables' number, and a limit far beyond that would upset qpth.
+        left = torch.cat([left, unspent.clamp_max(2 * places.shape[1])], 1)
+
+    origin, basis = _subspace_of_the_optimum(quadratic, linear, weights, edge_count)
+    coordinates = _qpth(
+        quadratic=basis.mT @ quadratic @ basis,
+        linear=((linear[:, None] + origin.mT @ quadratic.mT) @ basis)[:, 0],
+        edge_values=start.gather(1, places[:, :edge_count]),
+        weights=weights.mT @ basis,
+        left=left - (weights * origin).sum(1),
+    )
+    return start.scatter_add(1, places, (origin + basis @ coordinates[..., None])[..., 0] * movable)
+
+
+def _arrange(opened: Tensor, bounded: Tensor) -> tuple[Tensor, Tensor, int]:
+    """Each row's places, 1 for those that are not padding, and how many of the first have bounds.
+
+    All rows have as many of those, the edge variables: one with too few bounds some others as well.
+    """
+    edge_count = max(int(bounded.sum(1).max()), 1)
+    edge = (bounded.double() + opened).topk(edge_count).indices
+    inner = opened.scatter(1, edge, False).double()
+    movable, places = inner.topk(max(int(inner.sum(1).max()), 1))
+    return (
+        torch.cat([edge, places], 1),
+        torch.nn.functional.pad(movable, (edge_count, 0), value=1),
+        edge_count,
+    )
+
+
+def _subspace_of_the_optimum(
+    quadratic: Tensor, linear: Tensor, weights: Tensor, edge_count: int
+) -> tuple[Tensor, Tensor]:
+    """An origin (m, k, 1) and a basis (m, k, r), whose first coordinates are the edge variables themselves.
+
+    The others have no bounds, so at the optimum they are a linear function of the edge variables and of the
+    constraints' multipliers. One factorisation finds it, and leaves qpth a problem a tenth of the size.
+    """
+    inner = quadratic[:, edge_count:]
+    causes = torch.cat([linear[:, edge_count:, None], inner[..., :edge_count], weights[:, edge_count:]], 2)
+    effects = -torch.linalg.solve_ex(inner[..., edge_count:], causes).result
+    origin, of_edge, of_multipliers = effects.split([1, edge_count, weights.shape[2]], 2)
+    curvature = (of_multipliers * weights[:, edge_count:]).detach().sum(1, keepdim=True).abs()
+    basis = torch.cat([of_edge, of_multipliers * (curvature + 1e-9).rsqrt()], 2)
+    own = torch.eye(edge_count, basis.shape[2], dtype=basis.dtype, device=basis.device)
+    origin = torch.nn.functional.pad(origin, (0, 0, edge_count, 0))
+    return origin, torch.cat([own.expand(len(basis), -1, -1), basis], 1)
+
+
+def _qpth(quadratic: Tensor, linear: Tensor, edge_values: Tensor, weights: Tensor, left: Tensor) -> Tensor:
+    """One batched call. The first row of `weights` must meet what is `left`, and any other stay below it."""
+    from qpth.qp import QPFunction  # slow to import
+
+    eye = torch.eye(linear.shape[1], dtype=linear.dtype, device=linear.device)
+    # With no inner variable, a multiplier moves nothing and has no curvature of its own.
+    quadratic = (quadratic + quadratic.mT) / 2 + 1e-11 * eye
+    edge = eye[: edge_values.shape[1]].expand(len(linear), -1, -1)
+    sides = torch.cat([-edge, edge, weights[:, 1:]], 1)
+    limits = torch.cat([edge_values, 1 - edge_values, left[:, 1:]], 1)
     solve = QPFunction(eps=1e-9, verbose=-1, notImprovedLim=6, maxIter=50, check_Q_spd=False)
-    total = problem.total - fixed.sum(1, keepdim=True)
-    return fixed.scatter_add(1, at, solve(quadratic, linear, sides, limits, real[:, None], total) * real)
+    with _MadeOn(linear.device) if linear.is_cuda else nullcontext():
+        return solve(quadratic, linear, sides, limits, weights[:, :1], left[:, :1])
+
+
+class _MadeOn(TorchFunctionMode):
+    """qpth makes its zeros and ones on the host, and waits for seven copies in each of its iterations."""
+
+    def __init__(self, device: torch.device) -> None:
+        super().__init__()
+        self.device = device
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        place = {"device": self.device} if func in (torch.zeros, torch.ones, torch.eye, torch.arange) else {}
+        return func(*args, **place | (kwargs or {}))
 
 
 @torch.no_grad()
@@ -117,7 +168,7 @@ def _certify(problem: CappedSimplexQP, x: Tensor, ridge: float) -> tuple[Tensor,
     gradient = gradient - gradient.kthvalue(min(math.ceil(problem.total), x.shape[1]), keepdim=True).values
     gap = (gradient * (x - problem.cheapest(gradient))).sum(1) + unspent
     # The ridge leaves each free variable's gradient off by up to its own size.
-    allowed = (1e-6 + ridge * (x * (1 - x)).clamp_min(0).sum(1)) * problem.gram.diagonal().mean()
+    allowed = 1e-6 + ridge * (x * (1 - x)).clamp_min(0).sum(1)
     return feasible & (gap <= allowed), gradient
 
 

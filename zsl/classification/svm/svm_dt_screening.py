@@ -7,14 +7,15 @@ from torch import Tensor
 
 from zsl.classification.svm.box_qp import solve_box_qps
 
-TOLERANCE = 2e-3  # on the gradient, in units of the kernel's mean diagonal
+TOLERANCE = 1e-3  # on the gradient
 
 
 @dataclass(frozen=True)
 class CappedSimplexQP:
     """min ½ xᵀKx + linearᵀx subject to 0 ≤ x ≤ 1, Σx = total and costᵀx ≤ budget, for each of m rows.
 
-    This is Eq. 9 with x = −β / C, in float64. Without a `budget`, the last constraint is absent.
+    This is Eq. 9 with x = −β / C, in float64, with K scaled to a diagonal near 1. Without a `budget`, the
+    last constraint is absent.
     """
 
     gram: Tensor  # (N, N)
@@ -32,7 +33,9 @@ class CappedSimplexQP:
 
     def cheapest(self, prices: Tensor) -> Tensor:
         """The x that minimises pricesᵀx, budget aside: fill the cheapest variables first."""
-        fill = (self.total - torch.arange(prices.shape[1]).to(prices)).clamp(0, 1)
+        fill = (self.total - torch.arange(prices.shape[1], device=prices.device, dtype=prices.dtype)).clamp(
+            0, 1
+        )
         return torch.empty_like(prices).scatter_(1, prices.argsort(1), fill.expand_as(prices))
 
 
@@ -53,8 +56,9 @@ def _descend(problem: CappedSimplexQP, gram: Tensor, start: Tensor) -> tuple[Ten
     # Only differences count, and float32 holds them best near zero.
     level = gradient.kthvalue(max(int(problem.total), 1), keepdim=True).values
     zeros = gram.new_zeros(1, 1).expand_as(start)
-    tol = TOLERANCE * float(gram.diagonal().mean())
-    x, gradient, _ = solve_box_qps(gram, start.float(), (gradient - level).float(), zeros, zeros + 1, tol)
+    x, gradient, _ = solve_box_qps(
+        gram, start.float(), (gradient - level).float(), zeros, zeros + 1, TOLERANCE
+    )
     return x.double(), gradient.double()
 
 
@@ -68,13 +72,13 @@ def _meet_budget(problem: CappedSimplexQP, gram: Tensor, x: Tensor) -> tuple[Ten
     best, best_gradient = problem.cheapest(problem.cost), problem.cost  # the answer at an infinite price
     too_low = torch.zeros_like(x[:, :1])
     enough = too_low + torch.inf
-    price = gram.diagonal().mean() / problem.cost.std(1, keepdim=True).clamp_min(1e-12)
+    price = 1 / problem.cost.std(1, keepdim=True).clamp_min(1e-12)
     for _ in range(40):
         x, gradient = _descend(replace(problem, linear=problem.linear + price * problem.cost), gram, x)
         over = _over_budget(problem, x)
         best, best_gradient = torch.where(over, best, x), torch.where(over, best_gradient, gradient)
         too_low, enough = torch.where(over, price, too_low), torch.where(over, enough, price)
-        if ((enough - too_low) * problem.cost.std(1, keepdim=True) < 0.01 * gram.diagonal().mean()).all():
+        if ((enough - too_low) * problem.cost.std(1, keepdim=True) < 0.01).all():
             break
         price = torch.where(enough.isinf(), 4 * price, (too_low + enough) / 2)
     return best, best_gradient
