@@ -1,19 +1,14 @@
 """The images that classifiers are expanded on: all of them, or Nyström centres when they are many."""
 
 import warnings
-from collections.abc import Iterator
 from numbers import Integral
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from zsl.arrays import free_memory, require_memory
-from zsl.classification.feature_rows import FeatureRows
+from zsl.arrays import require_memory
 from zsl.data.splits import place_in_class
-from zsl.distributed import shard
 from zsl.errors import ZslError, ZslWarning
-from zsl.kernels import Kernel
 
 EXACT_UP_TO = 10_000
 AUTO_CENTRES = 4_000
@@ -67,24 +62,3 @@ def require_room(centres: int, classes: int, width: int, device: torch.device) -
     needed = 12 * centres**2 + 4 * centres * (width + 40 * classes) + 40 * classes**2
     what = f"A kernel on {centres:,} images of {classes:,} classes"
     require_memory(needed, device, what, f"set n_centres to {min(AUTO_CENTRES, centres // 2)} or fewer")
-
-
-class KernelBlocks:
-    """This process's share of the kernel between the images and the centres, as (rows, block) pairs.
-
-    Blocks are kept while they fit in half of the free memory. The rest are computed again on each pass.
-    """
-
-    def __init__(self, kernel: Kernel, images: FeatureRows, centres: Tensor) -> None:
-        self.kernel, self.images, self.centres = kernel, images, centres
-        self.room = free_memory(centres.device) // 2
-        self.kept: dict[int, Tensor] = {}
-
-    def __iter__(self) -> Iterator[tuple[slice, Tensor]]:
-        for rows in self.images.blocks(shard(len(self.images))):
-            block = self.kept.get(rows.start)
-            if block is None:
-                block = self.kernel(self.images[rows], self.centres).detach().to(self.centres)
-                if block.nbytes <= self.room:
-                    self.kept[rows.start], self.room = block, self.room - block.nbytes
-            yield rows, block

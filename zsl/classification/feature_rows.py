@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from tqdm import tqdm
 
 from zsl.arrays import as_tensor
 from zsl.classification.preparation import Preparation
+from zsl.distributed import rank
 from zsl.errors import ZslError, ZslWarning, listed
 
 BLOCK = 2048
@@ -61,9 +63,14 @@ class FeatureRows:
         dtype = torch.float64 if exact or self.preparation.origin is not None else torch.float32
         return as_tensor(self.source[rows], "The features", dtype, first).to(self.device)
 
-    def blocks(self, rows: slice = slice(None)) -> Iterator[slice]:
+    def blocks(self, rows: slice = slice(None), doing: str = "reading features") -> Iterator[slice]:
+        """On a terminal, a pass that takes long shows a progress bar, which says what it is `doing`."""
         start, stop, _ = rows.indices(len(self))
-        return (slice(at, min(at + BLOCK, stop)) for at in range(start, stop, BLOCK))
+        hidden = True if rank() > 0 or stop - start <= BLOCK else None
+        with tqdm(desc=doing, total=stop - start, unit="image", delay=2, leave=False, disable=hidden) as bar:
+            for at in range(start, stop, BLOCK):
+                yield slice(at, min(at + BLOCK, stop))
+                bar.update(min(BLOCK, stop - at))
 
     def check_finite(self) -> None:
         for rows in self.blocks():

@@ -1,9 +1,14 @@
+import io
+
 import numpy as np
 import pytest
 import torch
+from tqdm import tqdm
 
 from zsl import SVMDT, ZeroShotClassifier, ZslError, ZslWarning, arrays
-from zsl.classification import centres, feature_rows
+from zsl.benchmark.synthetic import SyntheticClasses
+from zsl.classification import LBFGS, centres, feature_rows
+from zsl.classification.transfer import kernel_blocks, lbfgs
 from zsl.kernels import GaussianKernel
 
 
@@ -57,11 +62,63 @@ def test_streaming_from_disk_with_no_room_for_blocks_gives_the_same(toy, tmp_pat
 
     in_memory = ZeroShotClassifier(n_centres=60).fit(toy.x, toy.y, toy.descriptions)
     np.save(tmp_path / "features.npy", toy.x)
-    monkeypatch.setattr(centres, "free_memory", lambda device: 0)
+    monkeypatch.setattr(kernel_blocks, "free_memory", lambda device: 0)
     on_disk = np.load(tmp_path / "features.npy", mmap_mode="r").view(Watched)
     streamed = ZeroShotClassifier(n_centres=60).fit(on_disk, toy.y, toy.descriptions)
     assert torch.equal(streamed.transfer_.matrix, in_memory.transfer_.matrix)
     assert max(reads) == 60 and sum(reads) > 5 * len(toy.x)
+
+
+@pytest.fixture
+def many(monkeypatch):
+    """Images sorted by class, with a sample of a fifth, and the models of all of them at every step."""
+    x, y = SyntheticClasses(classes=10, width=8, traits=6, noise=1.0).images(3000)
+    order, passes = np.argsort(y, kind="stable"), []
+    texts = {name: np.random.default_rng(at).normal(size=4) for at, name in enumerate(np.unique(y))}
+
+    def kernel(x, y):
+        passes.append(len(x) / 3000)
+        return GaussianKernel()(x, y)
+
+    def fit(sample, solver=None):
+        monkeypatch.setattr(kernel_blocks, "SAMPLE", sample)
+        monkeypatch.setattr(kernel_blocks, "SAMPLE_A_CLASS", 1)
+        passes.clear()
+        model = ZeroShotClassifier(image_kernel=kernel, n_centres=16, solver=solver)
+        return model.fit(x[order], y[order], texts).transfer_, sum(passes)
+
+    monkeypatch.setattr(feature_rows, "BLOCK", 500)
+    return fit
+
+
+def test_a_sample_with_its_corrections_reaches_the_optimum_of_all_the_images(many, monkeypatch):
+    exact, _ = many(3000, LBFGS(tol=1e-7))
+    quick, passes = many(600)
+    tight, _ = many(600, LBFGS(tol=1e-7))
+    monkeypatch.setattr(lbfgs, "SHARE_OF_CORRECTION", 0)
+    monkeypatch.setattr(lbfgs, "STEPS_A_PASS", 1e9)
+    uncorrected, _ = many(600)
+    errors = [
+        (each.matrix - exact.matrix).norm() / exact.matrix.norm() for each in (tight, quick, uncorrected)
+    ]
+    assert passes < 6
+    assert errors[0] < 0.01 and errors[1] < errors[2] / 2
+
+
+def test_a_sample_that_misleads_is_given_up(many, monkeypatch):
+    exact, _ = many(3000, LBFGS(tol=1e-6))
+    monkeypatch.setattr(lbfgs, "SHARE_OF_CORRECTION", 10)
+    found, _ = many(40, LBFGS(tol=1e-6))
+    assert found.history[-1]["total"] == pytest.approx(exact.history[-1]["total"], rel=1e-3)
+
+
+def test_a_long_pass_shows_a_progress_bar_on_a_terminal(monkeypatch):
+    terminal = io.StringIO()
+    terminal.isatty = lambda: True
+    monkeypatch.setattr("sys.stderr", terminal)
+    monkeypatch.setattr(feature_rows, "tqdm", lambda **settings: tqdm(**settings | {"delay": 0}))
+    feature_rows.FeatureRows(np.ones((120, 2)), torch.device("cpu")).check_finite()
+    assert "reading features" in terminal.getvalue() and "/120" in terminal.getvalue()
 
 
 def test_work_that_cannot_fit_is_refused_before_it_starts(monkeypatch):

@@ -8,6 +8,8 @@ from torch import Tensor
 from zsl.classification.svm.active_set import newton_on_active_sets, times_gram
 from zsl.classification.svm.smo import finish_by_smo
 
+PROBLEMS_AT_A_TIME = 256  # callers batch theirs so, to bound the memory
+
 
 class BoxSolution(NamedTuple):
     x: Tensor

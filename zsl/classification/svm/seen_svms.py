@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from zsl.classification.kernel_classifier import KernelClassifier
-from zsl.classification.svm.box_qp import multiplier, solve_box_qps
+from zsl.classification.svm.box_qp import PROBLEMS_AT_A_TIME, multiplier, solve_box_qps
 from zsl.classification.training_set import KeptImages
 from zsl.errors import ConvergenceWarning
 from zsl.kernels import GaussianKernel
@@ -21,14 +21,17 @@ def fit_seen_svms(gram: Tensor, labels: Tensor, c: float) -> Tensor:
 
     (N, N) and (N,) class numbers from 0 -> (classes, N + 1), each row's bias last.
     """
-    classes = torch.arange(int(labels.max()) + 1, device=gram.device)
-    signs = torch.where(labels == classes[:, None], 1, -1).to(gram.dtype)
-    lower, upper = (c * signs).clamp_max(0), (c * signs).clamp_min(0)
-    beta, gradient, converged = solve_box_qps(gram, torch.zeros_like(signs), -signs, lower, upper, TOLERANCE)
-    if not converged:
+    svms, all_converged = [], True
+    for classes in torch.arange(int(labels.max()) + 1, device=gram.device).split(PROBLEMS_AT_A_TIME):
+        signs = torch.where(labels == classes[:, None], 1, -1).to(gram.dtype)
+        box = (c * signs).clamp_max(0), (c * signs).clamp_min(0)
+        beta, gradient, converged = solve_box_qps(gram, torch.zeros_like(signs), -signs, *box, TOLERANCE)
+        svms.append(torch.cat([beta, -multiplier(beta, gradient, *box)], 1))
+        all_converged &= converged
+    if not all_converged:
         message = "The seen classes' SVMs have not converged. A smaller svm_c makes them easier."
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
-    return torch.cat([beta, -multiplier(beta, gradient, lower, upper)], 1)
+    return torch.cat(svms)
 
 
 def default_seen_classifier(kept: KeptImages) -> KernelClassifier:

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from zsl.classification.svm.box_qp import PROBLEMS_AT_A_TIME
 from zsl.classification.svm.svm_dt_exact import solve_exactly
 from zsl.classification.svm.svm_dt_screening import CappedSimplexQP, screen
 from zsl.errors import ZslError, check_number
@@ -121,7 +122,9 @@ class SVMDT(nn.Module):
         self._check_l(problem, cap * unit)
         if problem.total > len(gram) - 1e-9:  # every variable is at its cap: nothing is left to choose
             return 0 * scores - cap
-        return -cap * solve_exactly(problem, *screen(problem, gram.detach().float()), ridge)
+        rows, rounded = torch.arange(len(scores), device=scores.device), gram.detach().float()
+        batches = map(problem.rows, rows.split(PROBLEMS_AT_A_TIME))
+        return -cap * torch.cat([solve_exactly(each, *screen(each, rounded), ridge) for each in batches])
 
     def _cap(self, n_images: int) -> float:
         # Σβ = −1 already keeps each β above −1, and a far larger cap would only spoil the scaling.

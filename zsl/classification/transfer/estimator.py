@@ -12,7 +12,7 @@ from torch import Tensor
 
 from zsl.arrays import resolve_device
 from zsl.classification.base import ESTIMATOR_FIELDS
-from zsl.classification.centres import KernelBlocks, hinge_scale, require_room
+from zsl.classification.centres import hinge_scale, require_room
 from zsl.classification.kernel_classifier import KernelClassifier, standardised
 from zsl.classification.seen_class_mixture import SeenClassMixture
 from zsl.classification.svm.seen_svms import fit_seen_svms
@@ -21,6 +21,7 @@ from zsl.classification.text.descriptions import Parsed, parse_descriptions
 from zsl.classification.text.mix import TextMix, centred_gram, centred_similarities
 from zsl.classification.text.views import single_view
 from zsl.classification.training_set import KeptImages, TrainingSet
+from zsl.classification.transfer.kernel_blocks import blocks_and_sample
 from zsl.classification.transfer.lbfgs import LBFGS
 from zsl.classification.transfer.problem import Transfer, TransferProblem, TransferSolver
 from zsl.distributed import from_first_rank
@@ -206,7 +207,9 @@ class ZeroShotClassifier(SeenClassMixture):
         self, data: TrainingSet, seen: KernelClassifier, gram: Tensor, text_gram: Tensor
     ) -> Transfer:
         images, centres = len(data.images), len(seen.centres)
-        blocks = None if centres == images else KernelBlocks(seen.image_kernel, data.images, seen.centres)
+        blocks, sample = None, None
+        if centres < images:
+            blocks, sample = blocks_and_sample(seen.image_kernel, data, seen.centres, self.random_state)
         problem = TransferProblem(
             text_gram=from_first_rank(text_gram.to(gram.device)),
             image_gram=gram,
@@ -215,6 +218,7 @@ class ZeroShotClassifier(SeenClassMixture):
             lambda1=self.lambda1 * hinge_scale(images, centres),
             lambda2=self.lambda2,
             image_blocks=blocks,
+            image_sample=sample,
         )
         return (LBFGS() if self.solver is None else self.solver).solve(problem)
 

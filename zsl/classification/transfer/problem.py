@@ -1,14 +1,23 @@
 """Eq. 4: the problem that the transfer T solves, and its loss."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import torch
 from torch import Tensor
 
 from zsl.distributed import shard
 from zsl.storage import stored
+
+Blocks: TypeAlias = Iterable[tuple[slice | Tensor, Tensor]]  # rows of the images, and their (b, M) kernel
+
+
+class ImageSample(NamedTuple):
+    """Images that stand for all of them, where they are too many to read at every step."""
+
+    blocks: Blocks
+    share: float  # of all the images
 
 
 @dataclass(frozen=True)
@@ -21,14 +30,16 @@ class TransferProblem:
     seen_classifiers: Tensor  # Bᵀ, (n, M + 1)
     lambda1: float
     lambda2: float
-    image_blocks: Iterable[tuple[slice, Tensor]] | None = None  # rows of the images, and their (b, M) kernel
+    image_blocks: Blocks | None = None
+    image_sample: ImageSample | None = None  # a solver may use it, to need fewer passes over `image_blocks`
+    hinge_correction: Callable[[Tensor], Tensor] | None = None  # of G T; it is added to the hinge term
 
     @property
     def same_class_weight(self) -> int:
         """Each image has one same-class pair and n − 1 others. This makes the two kinds weigh alike."""
         return len(self.text_gram) - 1
 
-    def blocks(self) -> Iterable[tuple[slice, Tensor]]:
+    def blocks(self) -> Blocks:
         """This process's share of the images."""
         rows = shard(len(self.labels))
         return [(rows, self.image_gram[rows])] if self.image_blocks is None else self.image_blocks
@@ -60,11 +71,17 @@ class TransferLoss(NamedTuple):
 def transfer_loss(transfer: Tensor, problem: TransferProblem) -> TransferLoss:
     """Eq. 4: ½‖T‖² + λ₁ Σ w·hinge(G T K)² + λ₂ ‖Bᵀ − G T‖². The hinge is over this process's images."""
     classifiers = problem.text_gram @ transfer
+    hinge = hinge_term(classifiers, problem)
     return TransferLoss(
         norm=transfer.square().sum() / 2,
-        hinge=problem.lambda1 * _HingeOverBlocks.apply(classifiers, problem),
+        hinge=hinge if problem.hinge_correction is None else hinge + problem.hinge_correction(classifiers),
         anchor=problem.lambda2 * (problem.seen_classifiers - classifiers).square().sum(),
     )
+
+
+def hinge_term(classifiers: Tensor, problem: TransferProblem) -> Tensor:
+    """λ₁ Σ w·hinge², of the seen classes' predicted classifiers G T."""
+    return problem.lambda1 * _HingeOverBlocks.apply(classifiers, problem)
 
 
 def squared_hinge(scores: Tensor, labels: Tensor, same_class_weight: float) -> Tensor:
