@@ -17,6 +17,7 @@ from zsl.classification.class_list import ClassList
 from zsl.classification.classifier import Classifier, class_array
 from zsl.classification.examples.fitting import rule_without_fit
 from zsl.classification.feature_rows import FeatureRows
+from zsl.classification.look_alikes import look_alikes, warn_of_look_alikes
 from zsl.classification.method import Findings, Method
 from zsl.classification.preparation import Preparation
 from zsl.classification.strangers import StrangerTest, held_out_distances
@@ -56,14 +57,21 @@ class ZeroShotEstimator(Method):
     _held_out_distances: Tensor | None = None
 
     def add_classes(self: Model, descriptions: Mapping[Any, Any] | Sequence[str]) -> Model:
-        """Keep classifiers of new classes in the model. One that was added before gets the new text."""
+        """Keep classifiers of new classes in the model. One that was added before gets the new text.
+
+        It warns of a class that resembles a seen one.
+        """
         self._require_ready()
         added = parse_descriptions(descriptions, self.reads_names)
         if trained := [name for name in added if name in self._class_list.seen]:
             raise ZslError(
                 f"The model was trained on images of {listed(trained)}. Give a new class a new name."
             )
-        return self._predict_new(replace(self._class_list, new=self._class_list.new | added))
+        new = self._predict_new(replace(self._class_list, new=self._class_list.new | added)).new_classifier_
+        if new is not None and self._class_list.seen:
+            pairs = look_alikes(self, new, self._class_list.seen)
+            warn_of_look_alikes({name: seen for name, seen in pairs.items() if name in added})
+        return self
 
     def add_examples(self: Model, features: Any, labels: Any) -> Model:
         """Learn from labelled images of added, seen or wholly new classes, with no refit.

@@ -101,7 +101,7 @@ class Method(ClassifierMixin, BaseEstimator, ABC):
         """Models like this one, each fitted without some classes and images. They are made once."""
         self._require_fitted()
         if not self._trials:
-            self._trials.extend(run_trials(self.kept_, self.refit_on, self._features_of, self.random_state))
+            self._trials.extend(run_trials(self.kept_, self.refit_on, self.features_of, self.random_state))
         return self._trials
 
     def held_out_scores(self) -> list[tuple[Trial, HeldOutScores]]:
@@ -109,7 +109,7 @@ class Method(ClassifierMixin, BaseEstimator, ABC):
         found = self._found()
         if found.scores is None:
             scores = (
-                (trial, trial.scores(trial.model._predicting_like(self), self._features_of(trial.tested)))
+                (trial, trial.scores(trial.model._predicting_like(self), self.features_of(trial.tested)))
                 for trial in self.trials()
             )
             found.scores = [(trial, each) for trial, each in scores if each is not None]
@@ -149,7 +149,7 @@ class Method(ClassifierMixin, BaseEstimator, ABC):
         self._require_fitted()
         return self._findings.setdefault(self._prediction_settings(), Findings())
 
-    def _features_of(self, centres: np.ndarray) -> Any:
+    def features_of(self, centres: np.ndarray) -> Any:
         """Features that this method takes for those centres."""
         return self.kept_.preparation.features_at(self.kept_.positions[centres])
 
@@ -167,7 +167,7 @@ class Method(ClassifierMixin, BaseEstimator, ABC):
         )
         warnings.warn(message, ZslWarning, stacklevel=4)
         own = self.predict_classifiers(self.kept_.descriptions, strict=False)
-        return Calibration.guess(own.decision_function(self._features_of(np.arange(len(self.kept_.rows)))))
+        return Calibration.guess(own.decision_function(self.features_of(np.arange(len(self.kept_.rows)))))
 
     def _require_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():

@@ -112,7 +112,7 @@ class ZeroShotModel(ZeroShotEstimator):
     def _sample_answers(self) -> np.ndarray:
         return self.predict_classifiers(self._given).decision_function(self._features[:8])
 
-    def _features_of(self, centres: np.ndarray) -> Any:
+    def features_of(self, centres: np.ndarray) -> Any:
         return self._features[self.kept_.rows[centres]]
 
 
