@@ -2,18 +2,25 @@ PYTHON ?= python
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint install
+.PHONY: demo test test-slow lint docs install
 
 demo: $(INSTALLED)
 	$(BIN)/python scripts/train.py +experiment=glyphs
 
 test: $(INSTALLED)
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -m "not slow"
+
+test-slow: $(INSTALLED)
+	$(BIN)/python -m pytest -m slow
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: $(INSTALLED)
+	$(BIN)/python scripts/write_reference.py
 
 install: $(INSTALLED)
 

@@ -13,7 +13,7 @@ from zsl.benchmark.synthetic import SyntheticClasses
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.get_closest_marker("gpu"):
+        if item.get_closest_marker("gpu") or "data_dir" in item.fixturenames:
             item.add_marker(pytest.mark.slow)
 
 

@@ -1,0 +1,50 @@
+"""The pages that are made from the code, and the examples in the docstrings."""
+
+import doctest
+import re
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from scripts.write_reference import DOCS, reference, stored_parts
+from zsl.storage.homes import HOMES
+
+ROOT = Path(__file__).parents[1]
+SOURCES = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in ROOT.glob("zsl/**/*.py")}
+
+
+def test_the_generated_pages_are_current():
+    assert (DOCS / "api.md").read_text("utf-8") == reference(), "run `make docs`"
+    assert stored_parts() in (DOCS / "saved_models.md").read_text("utf-8"), "run `make docs`"
+
+
+def test_every_stored_part_has_its_home_listed():
+    declared = {
+        name: module
+        for module, path in SOURCES.items()
+        for name in re.findall(r'^@stored\(\s*"(\w+)"', path.read_text("utf-8"), re.M)
+        if not module.startswith("zsl.experiments")  # a sweep's cache, which no model holds
+    }
+    assert declared == HOMES
+
+
+@pytest.mark.filterwarnings("ignore::zsl.ZslWarning")
+@pytest.mark.parametrize(
+    "module", [name for name, path in SOURCES.items() if ">>> " in path.read_text("utf-8")]
+)
+def test_the_examples_in_docstrings_run(module, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert doctest.testmod(import_module(module)).failed == 0
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda page: page.name)
+def test_links_between_the_pages_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#\s]*)(?:#([^)]*))?\)", page.read_text("utf-8")):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], (
+                target
+            )
