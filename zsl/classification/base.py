@@ -190,6 +190,11 @@ class ZeroShotEstimator(Method):
     def centre_classes_(self) -> np.ndarray:
         return self.kept_.labels
 
+    def trained_names(self) -> list[Any]:
+        """The name of each class number in `centre_classes_`: today's, or the first if it was removed."""
+        current = {column: name for name, column in self._class_list.seen.items()}
+        return [current.get(column, name) for column, name in enumerate(self.kept_.descriptions)]
+
     def for_saving(self: Model) -> Model:
         self._follow_settings()
         self._stranger_test()

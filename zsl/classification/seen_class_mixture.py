@@ -11,6 +11,7 @@ from torch import Tensor
 from zsl.classification.base import ZeroShotEstimator
 from zsl.classification.classifier import class_array
 from zsl.classification.explanation.evidence import Explanation, explain
+from zsl.classification.explanation.likeness import explain_by_likeness
 from zsl.classification.kernel_classifier import KernelClassifier
 from zsl.classification.text.descriptions import Parsed, parse_descriptions
 from zsl.kernels.base import gram_of
@@ -48,6 +49,8 @@ class SeenClassMixture(ZeroShotEstimator):
         They are for its score on the images with these `features`, or else on the training images it likes.
         """
         self._require_fitted()
+        if name in self.new_descriptions_ and len(self.new_descriptions_[name]) == 0:  # it has examples alone
+            return explain_by_likeness(self, name, features, top)
         return explain(self, name, features, top)
 
     @property

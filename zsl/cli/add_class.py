@@ -68,7 +68,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _add_classes(model: Any, given: dict[str, Any], args: argparse.Namespace) -> str:
     new = _new_classes(given, model, args)
-    if not getattr(model, "reads_names", False) and not all(map(len, new.values())):
+    if not model.reads_names and not all(map(len, new.values())):
         raise ZslError(
             "Describe the class with --text, --file or --descriptions, or show it with --images. "
             "This model needs texts: a name alone is enough only for a vision-language model."

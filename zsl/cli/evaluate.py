@@ -94,7 +94,7 @@ def _joined(labels: list[str], classes: list[Any], chosen: Any, args: argparse.N
 
 
 def _warn_of_training_images(model: Any, images: Any) -> None:
-    trained = set(getattr(model, "image_names_", {}).values())
+    trained = set((model.image_names_ or {}).values())
     if count := sum(str(image.absolute()) in trained for image in images):
         message = f"The model was trained on {count:,} of these images, so its figures are too high."
         warnings.warn(message, ZslWarning, stacklevel=2)

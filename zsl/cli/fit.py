@@ -44,6 +44,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME|DIR",
         help="another pretrained network: of the CLIP or SigLIP kind for vl, and a DINOv2 for the others",
     )
+    images.add_argument(
+        "--subject", metavar="WORD", help="for vl: what the classes are a type of; by default it finds out"
+    )
     options.add_labels(images)
     options.add_skip_unreadable(images)
 
@@ -68,17 +71,25 @@ def _fit_classifier(args: argparse.Namespace) -> None:
     check_before_fitting(data, model, args.output)
     features = data.features if extractor is None else _extracted(data, extractor)
     fitted = fit_and_save(data, features, model, extractor, args.output)
+    if subject := getattr(fitted, "subject_", None):
+        say(f"Each class is taken for a type of {subject}. If that is wrong, give --subject.")
     say(summary_of(fitted, args.output))
 
 
 def _model_for(data: Any, args: argparse.Namespace) -> tuple[Any, Any]:
     """The unfitted model, and the extractor if the data are images."""
     import zsl
-    from zsl.features import DINOv2
+    from zsl.features import DINOv2, SigLIP
 
     kind = args.model or _default_kind(data)
     if kind == "vl":
-        raise ZslError("Give --model cv or --model classifier.")
+        checkpoint, subject = args.backbone or SigLIP.model, args.subject or "auto"
+        model = zsl.VisionLanguageClassifier(
+            checkpoint, subject=subject, device=args.device, random_state=args.seed
+        )
+        return model, model.extractor() if data.features is None else None
+    if args.subject:
+        raise ZslError(f"--subject is for --model vl, and the model is {kind}. Leave it out.")
     if args.descriptions is None:
         raise ZslError(f"--model {kind} learns from descriptions of the classes. Add --descriptions FILE.")
     if kind == "cv":

@@ -103,8 +103,10 @@ def image_blocks(extractor: ImageFeatures, images: Sequence[Path], skip_unreadab
     """Every unreadable image is named: in a warning if it is skipped, and else in the error."""
     if not skip_unreadable:
         require_readable_headers(images)
-    count = 0
-    with tqdm(total=len(images), unit="image", delay=2, leave=False, disable=None) as progress:
+    count, one_block = 0, len(images) <= IMAGES_A_BLOCK
+    with tqdm(
+        desc="in all", total=len(images), unit="image", leave=False, disable=one_block or None
+    ) as progress:
         for start in range(0, len(images), IMAGES_A_BLOCK):
             places = list(range(start, min(start + IMAGES_A_BLOCK, len(images))))
             try:
@@ -120,7 +122,9 @@ def image_blocks(extractor: ImageFeatures, images: Sequence[Path], skip_unreadab
                 features = extractor.extract([images[at] for at in places])
             count += len(places)
             progress.update(places[-1] + 1 - progress.n)
+            progress.clear()  # the block's rows may go to the same terminal
             yield Block([str(images[at]) for at in places], features, places)
+            progress.refresh()
     if count == 0:
         raise ZslError("None of the images can be read. Save them as JPEG or PNG.")
 

@@ -82,8 +82,6 @@ def _adapted(chosen: Any, inputs: Any, blocks: list[Any]) -> Any:
 
     if bool(inputs.images) + len(inputs.given) > 1:
         raise ZslError("--transductive learns from one set: give either images or one features file.")
-    if not hasattr(chosen, "adapted_to"):
-        raise ZslError("This kind of model cannot learn from unlabelled images. Leave out --transductive.")
     if inputs.given:  # which may be mapped, and too large to copy
         return chosen.adapted_to(inputs.given[0].features)
     return chosen.adapted_to(np.concatenate([block.features for block in blocks]))

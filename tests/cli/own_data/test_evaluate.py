@@ -87,3 +87,9 @@ def test_a_side_with_no_images_has_no_figure(command, labelled):
 def test_labels_that_are_no_classes_are_refused_with_the_nearest(command, refusal, folder):
     shutil.copytree("photos/red blue", "other/red bleu")
     assert "Is 'red bleu' the same as 'red blue'?" in refusal(command, "evaluate", "run", "other")
+
+
+@pytest.mark.slow
+def test_training_images_are_pointed_out(command, train, folder):
+    train()
+    assert "trained on 90 of these images" in command("evaluate", "again", "photos").err

@@ -2,8 +2,8 @@
 
 import re
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -43,28 +43,41 @@ class Explanation:
     words: list[tuple[str, float]]
     seen_classes: list[tuple[Any, float]]
     images: list[TrainingImage]
+    image_files: Mapping[int, str] = field(default_factory=dict, repr=False)  # by row, where they are known
+    by_likeness: bool = False  # it says only what the class resembles, and has no words
+
+    @property
+    def title(self) -> str:
+        return f"What {self.name} resembles" if self.by_likeness else f"What weighs most for {self.name}"
 
     def __str__(self) -> str:
         parts = {
             "words": [f"{word} ({weight:.2g})" for word, weight in self.words],
             "seen classes": [f"{name} ({share:.0%})" for name, share in self.seen_classes],
-            "training images, by their row in the whole set": [
-                f"{label}, row {row} ({weight:.2g})" for row, label, weight in self.images
-            ],
         }
+        if self.by_likeness:
+            del parts["words"]
+        if not self.image_files:
+            parts["training images, by their row in the whole set"] = [
+                f"{label}, row {row} ({weight:.2g})" for row, label, weight in self.images
+            ]
         lines = [f"  {title}: {'; '.join(items) or 'none'}" for title, items in parts.items()]
-        return "\n".join([f"What weighs most for {self.name}", *lines])
+        if self.image_files:
+            lines.append("  training images:")
+            lines += [
+                f"    {self.image_files.get(row, f'row {row}')} ({label}, {weight:.2g})"
+                for row, label, weight in self.images
+            ]
+        return "\n".join([self.title, *lines])
 
     def figure(self, training_images: Sequence[Any] | None = None) -> "Figure":
-        """A picture. Given the training images (paths or PIL images, in `fit`'s order), it shows them."""
+        """A picture. It shows the training images: these, in `fit`'s order, or else `image_files`."""
         from zsl.classification.explanation.figure import draw
 
         return draw(self, training_images)
 
 
-@torch.no_grad()
-def explain(model: Any, name: Any, features: Any, top: int) -> Explanation:
-    """`model` is a `SeenClassMixture`."""
+def check_request(model: Any, name: Any, top: int) -> None:
     if name not in model.new_descriptions_:
         added = (
             f"Choose among {listed(model.new_descriptions_)}, or add" if model.new_descriptions_ else "Add"
@@ -72,6 +85,12 @@ def explain(model: Any, name: Any, features: Any, top: int) -> Explanation:
         raise ZslError(f"The model has no new class {str(name)!r}. {added} it from its description.")
     if not isinstance(top, Integral) or top < 1:
         raise ZslError(f"top must be a whole number from 1, not {top!r}.")
+
+
+@torch.no_grad()
+def explain(model: Any, name: Any, features: Any, top: int) -> Explanation:
+    """`model` is a `SeenClassMixture`."""
+    check_request(model, name, top)
     description = model.new_descriptions_[name]
     weights = model.text_weights({name: description}, strict=True)
     coefficients = model.coefficients(weights)
@@ -89,7 +108,7 @@ def explain(model: Any, name: Any, features: Any, top: int) -> Explanation:
             warnings.simplefilter("ignore", ZslWarning)  # striking out the last known word is no fault
             without = [model.text_weights({name: variant}, strict=False) for variant in variants.values()]
         falls = scores_of(coefficients - model.coefficients(torch.cat(without)), row)[0]
-    classes, words = model.classes_.tolist(), list(variants)
+    classes, words = model.trained_names(), list(variants)
     return Explanation(
         name,
         [(words[at], fall) for at, fall in _heaviest(falls, top)],
@@ -98,6 +117,7 @@ def explain(model: Any, name: Any, features: Any, top: int) -> Explanation:
             TrainingImage(int(model.centre_rows_[at]), classes[model.centre_classes_[at]], term)
             for at, term in _heaviest(coefficients[0, :-1] * row[0], top)
         ],
+        model.image_names_ or {},
     )
 
 

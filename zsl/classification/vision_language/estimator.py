@@ -12,6 +12,8 @@ from torch import Tensor
 from zsl.arrays import resolve_device
 from zsl.classification.base import ESTIMATOR_FIELDS, ZeroShotEstimator
 from zsl.classification.classifier import class_array
+from zsl.classification.explanation.evidence import Explanation
+from zsl.classification.explanation.likeness import explain_by_likeness
 from zsl.classification.text.descriptions import parse_descriptions
 from zsl.classification.training_set import TrainingSet
 from zsl.classification.vision_language.experts import (
@@ -137,6 +139,10 @@ class VisionLanguageClassifier(ZeroShotEstimator):
     def extract(self, images: Sequence[Any]) -> np.ndarray:
         """The vision-language embedding of image files or PIL images, and then the other backbone's."""
         return self.extractor().extract(images)
+
+    def explain(self, name: Any, features: Any = None, top: int = 5) -> Explanation:
+        """The seen classes and training images that the added class `name`, or these images, resemble."""
+        return explain_by_likeness(self, name, features, top)
 
     @property
     def weights_(self) -> dict[str, dict[str, float]]:

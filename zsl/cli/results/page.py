@@ -18,7 +18,7 @@ from zsl.cli.results.scores import Table
 from zsl.data.formats.images import IMAGE_SUFFIXES, open_image
 from zsl.errors import ZslError
 
-MOST_SHOWN = 10_000  # about 40 MB
+MOST_SHOWN = 10_000  # about 50 MB
 UNFOLDED = 24  # of each section: a browser lays out only these when the page opens
 THUMBNAIL = 128  # pixels
 
@@ -93,7 +93,7 @@ def _thumbnail(prediction: Prediction) -> str | None:
     if Path(prediction.image).suffix.lower() not in IMAGE_SUFFIXES:
         return None
     try:
-        image = open_image(prediction.image)
+        image = open_image(prediction.image, least_side=THUMBNAIL)
     except ZslError:
         return None
     image.thumbnail((THUMBNAIL, THUMBNAIL))

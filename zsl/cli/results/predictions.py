@@ -33,7 +33,7 @@ def predictions_of(
     """`adapted`, a transductive form of the classifier `chosen`, gives the probabilities if there is one."""
     classes, probabilities = chosen.classes_.tolist(), (adapted or chosen).predict_proba(block.features)
     best = (-probabilities).argsort(axis=1, kind="stable")[:, :top]
-    if getattr(chosen, "can_tell_strangers", False):
+    if chosen.can_tell_strangers:
         known = chosen.is_known(block.features, keep).tolist()
     else:
         known = [None] * len(best)

@@ -16,6 +16,7 @@ from zsl.errors import ZslError
 from zsl.features.images.base import ImageSource, decoded
 from zsl.features.images.cache import FeatureCache, check_batch_size
 from zsl.features.images.preprocessing import Preprocessing
+from zsl.features.images.traceable import Traceable, View
 from zsl.features.weights import MODEL_FILES, checksum_of, model_files, revision_of
 
 BACKBONE_FIELDS = "model", "checksum", "batch_size", "revision", "reduced_jpeg"
@@ -79,6 +80,12 @@ class Backbone(ABC):
 
     def preprocessing(self) -> Preprocessing:
         return Preprocessing()
+
+    def traceable(self) -> Traceable:
+        """What `zsl export` puts in its graph."""
+        steps, network = self.preprocessing(), self.network()
+        view = View(steps.resize, steps.crop if steps.keep_shape else None)
+        return Traceable([view], lambda views: network(steps.standardised(views[0]).contiguous()))
 
     def for_saving(self: Network) -> Network:
         """A copy that accepts only the files that are there now, from any working folder."""

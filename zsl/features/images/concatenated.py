@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
+from torch.nn.functional import normalize
 
 from zsl.errors import ZslError
 from zsl.features.images.base import ImageFeatures, ImageSource, Precomputed
+from zsl.features.images.traceable import Traceable, side_by_side
 from zsl.storage import stored
 
 
@@ -40,6 +42,9 @@ class Concatenated:
 
     def extract(self, images: Sequence[ImageSource]) -> np.ndarray:
         return np.hstack([_unit_rows(part.extract(images)) for part in self.parts], dtype=np.float32)
+
+    def traceable(self) -> Traceable:
+        return side_by_side(self.parts, normalize)
 
 
 def _unit_rows(features: np.ndarray) -> np.ndarray:

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from PIL import Image
 
 from zsl.errors import ZslError
 from zsl.features.images.base import ImageSource, decoded, prepared_batches, require_some
+from zsl.features.images.traceable import Traceable, View
 from zsl.storage import stored
 
 
@@ -36,6 +38,11 @@ class Pixels:
         require_some(images)
         pixels = np.concatenate(list(prepared_batches(list(images), self._scaled, 256)))
         return pixels.reshape(len(images), -1).astype(np.float32) / 255
+
+    def traceable(self) -> Traceable:
+        channels = torch.eye(3) if self.colour else torch.tensor([[0.299], [0.587], [0.114]])  # Pillow's grey
+        view = View(self.size, filter="linear")
+        return Traceable([view], lambda views: (views[0] @ channels).flatten(1) / 255)
 
     def _scaled(self, image: ImageSource) -> np.ndarray:
         channels = decoded(image) if self.colour else decoded(image).convert("L")

@@ -1,0 +1,1 @@
+"""A classifier as one ONNX graph, which runs with nothing of ours."""
