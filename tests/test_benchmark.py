@@ -3,7 +3,7 @@ import json
 import pytest
 
 from zsl import ZslError
-from zsl.benchmark import growth, photographs, report, solvers
+from zsl.benchmark import examples, growth, photographs, report, solvers
 from zsl.cli.main import main
 
 
@@ -35,3 +35,8 @@ def test_a_peer_that_gives_another_answer_voids_the_comparison(monkeypatch):
 def test_photographs_are_timed_beside_transformers_with_the_same_features():
     ours, peer, *_ = photographs.run(quick=True)
     assert "times as fast" in ours.note and "cosine" in peer.note
+
+
+def test_adding_examples_is_timed_beside_a_fit():
+    adding, fitting = examples.run(quick=True)
+    assert "times as fast as a fit" in adding.note and "200 images" in fitting.name

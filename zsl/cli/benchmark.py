@@ -9,7 +9,7 @@ from pathlib import Path
 
 from zsl.errors import ZslError, listed
 
-USUAL = "fold", "solvers", "growth", "commands", "hpm", "tuning", "own", "photographs"
+USUAL = "fold", "solvers", "growth", "commands", "hpm", "tuning", "own", "photographs", "examples"
 LONG = "huge", "descriptors"
 
 
