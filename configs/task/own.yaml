@@ -10,7 +10,7 @@ defaults:
   - /model: classifier
   - /trainer: default
 
-folds: 5  # of classes, for the estimate; few classes make fewer, and 0 skips it
+folds: 5  # of classes, for metrics.json; few classes make fewer, and 0 skips them and the estimate
 fold: null  # one fold, from 0; null runs them all
 
 task:

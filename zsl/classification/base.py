@@ -15,6 +15,7 @@ from zsl.arrays import resolve_device
 from zsl.classification.calibrated_classifier import CalibratedClassifier, Term
 from zsl.classification.class_list import ClassList
 from zsl.classification.classifier import Classifier, class_array
+from zsl.classification.estimate import Estimate, estimate
 from zsl.classification.examples.fitting import rule_without_fit
 from zsl.classification.feature_rows import FeatureRows
 from zsl.classification.look_alikes import look_alikes, warn_of_look_alikes
@@ -138,6 +139,11 @@ class ZeroShotEstimator(Method):
         if self.image_features is None:
             raise ZslError("This model has no image_features, so it cannot read images. Give it features.")
         return self.image_features.extract(images)
+
+    def estimate(self) -> Estimate | None:
+        """The accuracies to expect on new classes, with intervals. It is None with under 15 seen classes."""
+        self._require_fitted()
+        return estimate(self, len(self._class_list.new))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file, which `zsl.load` opens. It holds the calibration."""

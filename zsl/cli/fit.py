@@ -58,6 +58,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _fit_classifier(args: argparse.Namespace) -> None:
+    from zsl.classification.estimate import NO_ESTIMATE
     from zsl.cli.labelled import sources_of
     from zsl.data.sets.own import load_own
     from zsl.experiments.classification.fitting import check_before_fitting, fit_and_save, summary_of
@@ -73,6 +74,7 @@ def _fit_classifier(args: argparse.Namespace) -> None:
     fitted = fit_and_save(data, features, model, extractor, args.output)
     if subject := getattr(fitted, "subject_", None):
         say(f"Each class is taken for a type of {subject}. If that is wrong, give --subject.")
+    say(*str(fitted.estimate() or NO_ESTIMATE).splitlines())
     say(summary_of(fitted, args.output))
 
 

@@ -26,7 +26,7 @@ def test_it_classifies_unseen_classes_and_its_estimate_is_near(tuned, toys):
     reached = accuracy(tuned, toys.new, toys.test_unseen)
     assert reached > 0.9
     assert tuned.best_score_ == pytest.approx(reached, abs=0.2)
-    assert f"Estimated MAU {tuned.best_score_:.1%}, among 4 held-out" in tuned.tuning_report()
+    assert f"Tuned MAU {tuned.best_score_:.1%}, among 4 held-out" in tuned.tuning_report()
 
 
 def test_every_setting_is_tried_and_a_poor_default_is_left(toys, quick):

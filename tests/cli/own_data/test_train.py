@@ -75,9 +75,9 @@ def test_a_large_features_file_reaches_the_estimator_as_a_memory_map(train, monk
     monkeypatch.setattr(array_files, "MAP_ABOVE_BYTES", 10)
     monkeypatch.setattr(own, "MOST_ESTIMATE_IMAGES", 45)
     monkeypatch.setattr(ZeroShotClassifier, "fit", lambda *call: given.append(call[1]) or fit(*call))
-    output = train("data.images=null", "data.features=f.npz", "folds=2", "fold=1").out
+    train("data.images=null", "data.features=f.npz", "folds=2", "fold=1")
     assert [type(features) for features in given if len(features) == 90] == [np.memmap]
-    assert "It used 45 of the images" in output
+    assert json.loads(Path("again/metrics.json").read_text())["split"]["images"] == 45
     assert_same_model()
 
 
@@ -100,7 +100,7 @@ def test_very_few_classes_still_give_a_model(train, command, count, model):
     wanted = ("class", "red lime", *(path.name for path in Path("photos").iterdir()))
     Path("flags.csv").write_text("\n".join(line for line in lines if line.startswith(wanted)))
     output = train("folds=5", "fold=0", *model).out
-    assert ("no estimate" in output) == (count < 4)
+    assert "no estimate" in output and "%" not in output
     assert "blue lime" in command("predict", "again", "photos/blue lime/0.png").out.splitlines()[1][20:]
 
 

@@ -15,6 +15,7 @@ from zsl.arrays import resolve_device
 from zsl.classification.base import ESTIMATOR_FIELDS
 from zsl.classification.centres import require_room
 from zsl.classification.content_order import class_groups
+from zsl.classification.estimate import LEAST_CLASSES as LEAST_CLASSES_TO_ESTIMATE
 from zsl.classification.prototypes.class_means import (
     Moments,
     Prototypes,
@@ -164,7 +165,7 @@ class ZeroShotClassifierCV(SeenClassMixture):
         )
 
     def tuning_report(self) -> str:
-        """The choice and the estimate, in words."""
+        """The choice and its score, in words."""
         self._require_fitted()
         mix = ", ".join(f"{view} {weight:.2f}" for view, weight in self.best_params_["mix"].items())
         numbers = {name: value for name, value in self.best_params_.items() if name != "mix"}
@@ -174,10 +175,11 @@ class ZeroShotClassifierCV(SeenClassMixture):
         if self.best_score_ is None:
             reason = ", for too few classes" if len(self.classes_) < LEAST_CLASSES else ""
             return f"Not tuned{reason}. It uses {settings}. Mix: {mix}."
-        return (
-            f"Chose {settings}. Mix: {mix}. Estimated MAU {self.best_score_:.1%}, "
-            f"among {self.held_out_classes_} held-out seen classes at a time."
-        )
+        choice = f"Chose {settings}. Mix: {mix}."
+        if len(self.kept_.descriptions) < LEAST_CLASSES_TO_ESTIMATE:  # so few say nothing of the next ones
+            return choice
+        among = f"among {self.held_out_classes_} held-out classes at a time"
+        return f"{choice} Tuned MAU {self.best_score_:.1%}, {among}."
 
     def adjustment(self) -> SVMDT | None:
         return getattr(self, "_layer", None)  # there is none until it is tuned

@@ -63,6 +63,7 @@ def run_classification(
     extractor = image_features if data.features is None else None
     extras = Extras(generalised, transductive, int(explain), path, extractor)
     report = evaluate(run, data, features, model, baselines, splits, selected, name, extras)
+    print_table(run, report)
     report["split"] = {"name": split, "folds": [each.name for each in splits], "seed": seed}
     run.finish(report, headline_of(report))
     return report["methods"][selected]["mau"]
@@ -100,7 +101,7 @@ def evaluate(
     features_name: str,
     extras: Extras | None = None,
 ) -> dict[str, Any]:
-    """Score the methods, print their table, draw and log them, and return the content of `metrics.json`."""
+    """Score the methods, draw and log them, and return the content of `metrics.json`."""
     memo = Memo(run.sweep_cache).given(features, data.labels, data.descriptions)
     progress = tqdm(splits, "folds", unit="fold", leave=False, disable=True if rank() > 0 else None)
     first = extras or Extras()
@@ -121,7 +122,6 @@ def evaluate(
         "device": str(resolve_device(model.device)),
     }
     if rank() == 0:
-        print_table(run, report)
         log_folds(run, folds)
         draw_figures(run, data, folds, selected)
     return report

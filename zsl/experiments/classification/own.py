@@ -7,6 +7,7 @@ import numpy as np
 
 from zsl.arrays import resolve_device
 from zsl.classification.base import ZeroShotEstimator
+from zsl.classification.estimate import NO_ESTIMATE
 from zsl.classification.own_method import as_model
 from zsl.data.dataset import ImageData, Split
 from zsl.data.splits import FOLDS, deal_into_folds, place_in_class, split_classes
@@ -38,11 +39,16 @@ def run_own(
 
     extractor = image_features if data.features is None else None
     features = features_of(data, extractor)
-    report = _estimate(run, data, features, model, splits, describe_features(extractor))
+    report = _on_folds(run, data, features, model, splits, describe_features(extractor))
     fitted = fit_and_save(data, features, model, extractor, path)
     if tuning := tuning_of(fitted):
         report["final_tuning"] = tuning
         run.console.print(f"On all classes: {tuning['report']}", soft_wrap=True)
+    estimate = fitted.estimate() if folds else None
+    report["estimate"] = estimate and estimate.as_dict()
+    run.console.print(
+        str(estimate or (NO_ESTIMATE if folds else "There is no estimate: folds=0.")), soft_wrap=True
+    )
     run.console.print(summary_of(fitted, path), soft_wrap=True)
     run.finish(report, headline_of(report) if splits else {})
     return report["methods"][report["selected"]]["mau"] if splits else math.nan
@@ -76,7 +82,7 @@ def _sample(labels: np.ndarray) -> np.ndarray:
     return np.sort(shuffled[np.argsort(turns, kind="stable")[:most]])
 
 
-def _estimate(
+def _on_folds(
     run: Run,
     data: ImageData,
     features: np.ndarray,
@@ -86,8 +92,6 @@ def _estimate(
 ) -> dict[str, Any]:
     selected = own_method(model)
     if not splits:
-        reason = "it needs images of four classes or more" if len(data.classes) < 4 else "folds=0"
-        run.console.print(f"There is no estimate of the accuracy on new classes: {reason}.", soft_wrap=True)
         return {
             "selected": selected,
             "methods": {},
@@ -106,11 +110,4 @@ def _estimate(
     sizes = [len(split.unseen_classes) for split in splits]
     used = sum(map(len, (splits[0].train, splits[0].test_seen, splits[0].test_unseen)))
     report["split"] |= {"images": used, "chance": float(np.mean(1 / np.array(sizes)))}
-    run.console.print(
-        f"Estimate: {report['methods'][selected]['mau']:.1%} of images are named rightly among "
-        f"{' or '.join(map(str, sorted(set(sizes))))} held-out classes, where guessing gives "
-        f"{report['split']['chance']:.1%}."
-        + (f" It used {used:,} of the images." if used < len(features) else ""),
-        soft_wrap=True,
-    )
     return report
