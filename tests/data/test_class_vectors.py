@@ -54,6 +54,7 @@ def test_a_first_row_of_0_1_2_is_a_row(files):
         ("n.txt", "1 blue jay|2 wren", ["blue jay", "wren"]),
         ("n.txt", "1 euro|2 euro", ["1 euro", "2 euro"]),
         ("n.csv", "Class|blue jay|wren", ["blue jay", "wren"]),
+        ("n.csv", 'Birds||"label"|"blue jay"|"wren"', ["blue jay", "wren"]),
         ("n.csv", "id,name|4,blue jay|9,wren", ["blue jay", "wren"]),
         ("n.json", '["blue jay", "wren"]', ["blue jay", "wren"]),
     ],

@@ -1,5 +1,6 @@
 """Small files that claim a huge size, or that hold code."""
 
+import gzip
 import io
 import pickle
 import struct
@@ -92,7 +93,8 @@ def test_a_huge_claim_is_refused(name, write):
 def test_word_vectors_that_claim_too_much_are_refused():
     Path("v.bin").write_bytes(b"1000000000 300\nred ")
     zipped("v.zip", {"v.txt": b"\n" * 10**7})
-    for name in "v.bin", "v.zip":
+    Path("v.gz").write_bytes(gzip.compress(b"\n" * 10**7))
+    for name in "v.bin", "v.zip", "v.gz":
         with pytest.raises(ZslError, match="too large"):
             read_vectors(Path(name))
 

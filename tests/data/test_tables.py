@@ -36,6 +36,7 @@ def table_of(tmp_path, text, columns=COLUMNS):
         CLEAN.replace("Grünfink,", '"Grünfink" ,'),
         "Runs of May, by x\n\n" + CLEAN,
         '"Final" runs\nx\n' + CLEAN,
+        f"```csv\n{CLEAN}```\n",
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace("メ", "task name,x,y\nメ"),
         "y,notes,x,task name\n1234,,0.5,Grünfink\n7,odd,-2.25,メジロ",

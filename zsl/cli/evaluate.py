@@ -106,7 +106,8 @@ def _scored(
     """The labelled predictions, which are added to `scores` on their way."""
     from zsl.cli.inputs import GivenRows, Inputs
 
-    inputs = Inputs(data.images) if data.images else Inputs([], [GivenRows(args.data, data.features)])
+    given = [] if data.images else [GivenRows(args.data, data.features, columns=data.feature_names)]
+    inputs = Inputs(data.images or [], given)
     for block in inputs.blocks(model, args.skip_unreadable):
         labels = (spelling[data.labels[at]] for at in block.places)
         predictions = predictions_of(chosen, block, 1, args.keep)

@@ -4,7 +4,7 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
@@ -18,6 +18,7 @@ from zsl.data.formats.images import images_under, open_image, require_images
 from zsl.data.layouts.columns import Reading
 from zsl.data.layouts.feature_files import FEATURE_SUFFIXES, read_features
 from zsl.data.layouts.kinds import holds_features
+from zsl.data.names import positions_of
 from zsl.errors import ZslError, ZslWarning, listed
 from zsl.features.images.base import ImageFeatures
 
@@ -38,6 +39,17 @@ class GivenRows:
     file: Path
     features: np.ndarray
     names: Sequence[str] | None = None
+    columns: list[str] | None = None
+
+    def in_order_of(self, model: ZeroShotEstimator) -> "GivenRows":
+        """A table's columns are matched by name, if the model was trained on named ones."""
+        wanted = model.kept_.preparation.columns if hasattr(model, "kept_") else None
+        if not (wanted and self.columns):
+            return self
+        places = {name: positions_of(self.columns, [name]) for name in wanted}
+        if missing := [name for name in wanted if not places[name]]:
+            raise ZslError(f"{self.file} has no column {listed(missing)}, which the model was trained on.")
+        return replace(self, features=self.features[:, [places[name][0] for name in wanted]], columns=wanted)
 
     def check_width(self, model: ZeroShotEstimator) -> None:
         width, wanted = self.features.shape[1], getattr(model, "n_features_in_", None)
@@ -77,14 +89,15 @@ class Inputs:
                 content = read_features(path, reading := Reading(needs_labels=False), part="test")
                 for note in reading.notes:
                     print(printable(note), file=sys.stderr)
-                given.append(GivenRows(path, content.features, content.files))
+                given.append(GivenRows(path, content.features, content.files, content.columns))
             else:
                 images.append(path)
         return Inputs(list(dict.fromkeys(images)), given)
 
     def blocks(self, model: ZeroShotEstimator, skip_unreadable: bool) -> Iterator[Block]:
         """The images, then each file."""
-        for rows in self.given:
+        given = [rows.in_order_of(model) for rows in self.given]
+        for rows in given:
             rows.check_width(model)
         if self.images:
             if model.image_features is None:
@@ -92,7 +105,7 @@ class Inputs:
                     "This model was trained on features, so it cannot read images. Give it an .npz or .npy."
                 )
             yield from image_blocks(model.image_features, self.images, skip_unreadable)
-        for rows in self.given:
+        for rows in given:
             yield from rows.blocks()
 
     def features(self, model: ZeroShotEstimator, skip_unreadable: bool) -> np.ndarray:

@@ -36,4 +36,5 @@ class ImageData:
     attribute_names: list[str] = field(default_factory=list)  # of vector descriptions, where they have any
     splits: dict[str, Split] = field(default_factory=dict)  # published ones, by name
     about: dict[str, str] = field(default_factory=dict)  # the edition and the like, shown beside each figure
+    feature_names: list[str] | None = None  # where the features come as a table with a header
     notes: list[str] = field(default_factory=list)  # for the user: what the readers took for what

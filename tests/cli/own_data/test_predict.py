@@ -128,3 +128,18 @@ def test_help_does_not_wait_for_torch(name):
     assert done.returncode == 0
     assert (b"examples:" if name else b"add-class") in done.stdout
     assert b"torch" not in done.stderr
+
+
+def test_a_table_of_features_is_matched_by_its_column_names(command, refusal):
+    import pandas as pd
+
+    rows = np.eye(3).repeat(6, axis=0) + np.random.default_rng(0).normal(0, 0.05, (18, 3))
+    frame = pd.DataFrame(rows, columns=["wing", "beak", "tail"]).assign(label=np.repeat(list("abc"), 6))
+    frame.to_csv("f.csv")
+    Path("d.csv").write_text("class,x,y\na,1,0\nb,0,1\nc,1,1")
+    command("fit", "f.csv", "--descriptions", "d.csv", "--model", "classifier", "--output", "m.pt")
+    frame[["tail", "wing", "beak"]].to_csv("new.csv", index=False)
+    command("predict", "m.pt", "new.csv", "--output", "out.csv")
+    assert pd.read_csv("out.csv")["class"].tolist() == frame["label"].tolist()
+    frame[["wing", "beak"]].assign(toe=0.5).to_csv("new.csv")
+    assert "no column 'tail'" in refusal(command, "predict", "m.pt", "new.csv")

@@ -198,7 +198,7 @@ def test_a_fault_during_a_run_prints_nothing_but_its_line(train, refusal, capsys
 def test_a_folder_of_splits_is_trained_on_its_train_part(train):
     Path("splits").mkdir()
     Path("photos").rename("splits/train")
-    assert "Training on splits/train/ alone" in train("data.images=splits").out
+    assert "splits/train: each folder in it is a class" in train("data.images=splits").out
 
 
 def test_a_group_that_nothing_reads_is_a_warning(train):

@@ -1,7 +1,7 @@
 """Users' tables: the one reader, and a writer whose output is safe to open in a spreadsheet."""
 
 # The csv module and openpyxl parse the files. Finding the header and the decimal mark is ours, because
-# pandas.read_csv reads 11 of our 18 test forms, and takes "0,5" for 5.
+# pandas.read_csv misses a title or a repeated header, and takes "0,5" for 5.
 
 import codecs
 import csv
@@ -269,7 +269,8 @@ def _table(path: Path, rows: Rows, header_at: int, usual_decimal: str) -> Table:
                 f"{path}, row {number}: there are more cells than the header's {width}. "
                 "Put quotes round each text or number that has the separator in it."
             )
-        if row != header and any(cell != "" for cell in row):  # joined files repeat their header
+        # Joined files repeat their header, and a table pasted from Markdown ends with a fence.
+        if row != header and any(cell not in ("", "```") for cell in row):
             kept.append((row + [""] * len(header))[: len(header)])
             numbers.append(number)
     if not kept:

@@ -28,4 +28,8 @@ def read_text(path: Path) -> str:
 def filled_lines(path: Path) -> dict[int, str]:
     """By their numbers from 1, without the space or the empty cells at their ends."""
     lines = enumerate(read_text(path).split("\n"), start=1)
-    return {number: text for number, line in lines if (text := line.strip().rstrip(",; \t"))}
+    return {
+        number: text
+        for number, line in lines
+        if (text := line.strip().rstrip(",; \t")) and not text.startswith("```")
+    }

@@ -9,7 +9,7 @@ import shutil
 import warnings
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from itertools import chain, takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,11 +17,13 @@ from typing import IO, Any
 
 import numpy as np
 
+from zsl.data.formats import sizes
 from zsl.data.formats.images import is_hidden
 from zsl.data.formats.sizes import require_room
 from zsl.errors import ZslError, ZslWarning, listed
 
 _LONGEST_LINE = 2**20
+_UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 def file_holding(path: Path) -> Path | None:
@@ -56,8 +58,12 @@ def read_vectors(path: Path) -> tuple[list[str], np.ndarray]:
 def _opened(path: Path) -> Iterator[IO[bytes]]:
     file = file_holding(path) or path
     if file.suffix.lower() != ".zip":
-        unpackers: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-        with unpackers.get(file.suffix.lower(), open)(file, "rb") as stream:
+        unpack = _UNPACKERS.get(file.suffix.lower(), nullcontext)
+        with file.open("rb") as packed, unpack(packed) as stream:
+            # Such a file does not say how much it holds, so its start stands for the whole.
+            start = sum(len(stream.read(2**20)) for _ in range(sizes.SUSPECT_BYTES // 2**20 + 1))
+            require_room(file, start * file.stat().st_size // max(packed.tell(), 1), copies=0)
+            stream.seek(0)
             yield stream
         return
     with zipfile.ZipFile(file) as archive:
@@ -108,7 +114,7 @@ def _binary(path: Path, stream: IO[bytes]) -> tuple[list[str], np.ndarray]:
 
 def _text(path: Path, stream: IO[bytes]) -> tuple[list[str], np.ndarray]:
     """Not gensim's reader: it spreads one number over a whole row, and fails on a token with spaces."""
-    rows = _rows(path, stream)
+    rows = _rows(stream)
     first = next(rows, (0, []))
     count, width = _header(" ".join(first[1]))
     if not width:
@@ -126,19 +132,19 @@ def _text(path: Path, stream: IO[bytes]) -> tuple[list[str], np.ndarray]:
         if word not in words:
             words[word] = None
             values += vector.tobytes()
+            if len(values) % 2**26 < vector.nbytes:  # with no header, the size shows only as it is read
+                require_room(file_holding(path) or path, len(values), copies=0.25)
     if seen < count:
         raise ValueError(f"it is cut short, with {seen} of its {count} words")
     return list(words), np.frombuffer(values, np.float32).reshape(len(words), width)
 
 
-def _rows(path: Path, stream: IO[bytes]) -> Iterator[tuple[int, list[str]]]:
+def _rows(stream: IO[bytes]) -> Iterator[tuple[int, list[str]]]:
     """Only spaces and tabs separate: a no-break space is a token of fastText's."""
-    text, size, next_check = io.TextIOWrapper(stream, "utf-8-sig", "replace"), 0, 2**24
+    text = io.TextIOWrapper(stream, "utf-8-sig", "replace")
     for number, line in enumerate(iter(lambda: text.readline(_LONGEST_LINE), ""), start=1):
         if len(line) == _LONGEST_LINE or "\0" in line[:4]:
             raise ValueError(f"row {number} is not a line of UTF-8 text")
-        if (size := size + len(line)) > next_check:  # a .gz does not say how much it holds
-            require_room(file_holding(path) or path, next_check := size + 2**24, copies=0)
         if fields := list(filter(None, line.rstrip("\n").replace("\t", " ").split(" "))):
             yield number, fields
 

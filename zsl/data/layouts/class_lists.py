@@ -10,7 +10,7 @@ from zsl.data.formats.array_files import ARRAY_SUFFIXES, CLASS_NAME_ARRAYS, open
 from zsl.data.formats.records import read_json
 from zsl.data.formats.texts import filled_lines
 from zsl.data.layouts.columns import Reading, class_column, is_id_name, labels_in, no_class_column
-from zsl.data.names import column_key, match_names, name_key, tidy
+from zsl.data.names import match_names, name_key, named, tidy
 from zsl.errors import ZslError, listed
 
 ORDERED_LISTS = ("classes.txt", "class_names.txt", "classnames.txt")
@@ -20,6 +20,7 @@ CLASS_LISTS = (
     *("LOC_synset_mapping.txt", "synset_words.txt", "words.txt", "imagenet_class_index.json"),
 )
 NAME_THE_LIST = "data.class_names=FILE, or --class-names FILE"
+_HEADERS = ("class", "classes", "class name", "label", "labels", "species", "category", "name")
 _CODE = re.compile(r"\d+|n\d{8}")  # a number, or an id in WordNet
 
 
@@ -72,13 +73,16 @@ def read_name_list(path: Path) -> NameList:
         return NameList(path, arrays.texts(key))
     if suffix == ".json":
         return _json_list(path)
-    return _table_list(path) if suffix in (".csv", ".tsv", ".xlsx") else text_list(path)
+    listing = _table_list(path) if suffix in (".csv", ".tsv", ".xlsx") else text_list(path)
+    if not listing.names:
+        raise ZslError(f"{path} is empty. It needs a class's name on each line.")
+    return listing
 
 
 def text_list(path: Path) -> NameList:
-    lines = list(filled_lines(path).values())
-    if lines and column_key(lines[0]) in map(column_key, Reading().class_names()):  # a header
-        lines = lines[1:]
+    lines = [re.sub(r'^"([^"]*)"$', r"\1", line) for line in filled_lines(path).values()]
+    if header := named(lines[:5], _HEADERS):
+        lines = lines[lines.index(header[0]) + 1 :]
     parts = [re.fullmatch(rf"({_CODE.pattern})[.:)]?[\s,;]+(.+)", line) for line in lines]
     if lines and all(parts):
         codes, names = ([tidy(part[at]) for part in parts if part] for at in (1, 2))

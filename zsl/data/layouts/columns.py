@@ -79,7 +79,9 @@ def class_column(
     if reading.class_column is not None and (chosen := named(header, [str(reading.class_column)])):
         reading.followed_choice = True
         return chosen[0]
-    rivals = [name for name in named(header, CLASS_COLUMN) if any(cells(name))] or named(header, CLASS_COLUMN)
+    rivals = named(header, CLASS_COLUMN)
+    if named(filled := [name for name in rivals if any(cells(name))], (*_USUAL, *_SPECIES)):
+        rivals = filled
     if len(rivals) > 1 and (known := reading.known()):
         agreed = {name: len(set(match_names(set(cells(name)), known).values())) for name in rivals}
         rivals = [name for name in rivals if agreed[name] == max(agreed.values())]

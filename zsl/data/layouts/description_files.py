@@ -193,7 +193,8 @@ def _name_entries(path: Path) -> list[Entry]:
 
 def _table_entries(path: Path, kept: Sequence[str], reading: Reading) -> Iterator[Entry]:
     table = reading.table(path, TEXT_COLUMN)
-    if (column := class_column(path, table.columns, table.cells, reading)) is None:
+    header = [name for name in table.columns if name not in kept]
+    if (column := class_column(path, header, table.cells, reading)) is None:
         raise no_class_column(path, table.columns)
     contents: Sequence[Any] = [None] * len(table)
     taken = f"{path}: the class is the column {column!r}"

@@ -43,6 +43,7 @@ class FeatureFile:
     labels: list[str] | None
     files: list[str] | None  # the image that each row was taken from
     class_names: NameList | None = None  # of labels that are numbers
+    columns: list[str] | None = None  # where a table names them
 
 
 def read_features(path: Path, reading: Reading | None = None, part: str = "train") -> FeatureFile:
@@ -155,12 +156,16 @@ def _from_table(table: Table, reading: Reading) -> FeatureFile:
     others = [name for name in table.columns if name not in unfit and not is_id_name(name)]
     if not (columns := [name for name in others if has_numbers(table.cells(name))]):
         raise ZslError(f"{table.path} has no columns of numbers, and so no features.")
+    if is_numbered := all(name.isdecimal() for name in columns):  # as pandas writes a bare array
+        columns.sort(key=int)
     note = f"{table.path}: the features are {len(columns):,} columns, {columns[0]!r} to {columns[-1]!r}."
     unused = [name for name in table.columns if name and name not in {*taken, *columns}]
     reading.notes.append(note + f" Left out: {listed(unused)}." * bool(unused))
     features = table.numbers(columns)
     warn_of_ids(table.path, columns, features)
-    return FeatureFile(checked_features(features, table.path), labels, files)
+    return FeatureFile(
+        checked_features(features, table.path), labels, files, None, None if is_numbered else columns
+    )
 
 
 def _labels_and_files(table: Table, reading: Reading) -> tuple[list[str], list[str] | None, list[str] | None]:

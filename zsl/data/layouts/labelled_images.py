@@ -103,11 +103,11 @@ def _inner_folder(folder: Path, below: dict[Path, Path], reading: Reading, part:
         return tops[0]
     parts = parts_among(tops)
     inside = {image.parent for image, top in below.items() if top in parts}
-    # Among vehicles, "train" is a class: the only folder named like a part, with no folders of its own.
+    # Among vehicles, "train" is a class: it has no folders of its own, or else it is described.
     if (
         2 * len(parts) < len(tops)
         or len(inside) < 2
-        or (len(parts) == 1 and match_names([top.name for top in parts], reading.known()))
+        or match_names([top.name for top in parts], reading.known())
     ):
         return None
     if len(chosen := of_part(parts, part)) != 1:

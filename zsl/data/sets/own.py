@@ -106,6 +106,7 @@ class _Rows:
     images: list[Path] | None = None
     features: np.ndarray | None = None
     class_list: NameList | None = None
+    columns: list[str] | None = None
 
 
 def _read_images(path: Path, labels: Path | None, reading: Reading, part: str) -> _Rows:
@@ -162,6 +163,7 @@ def _joined(source: Path, rows: _Rows, described: DescriptionFile, notes: list[s
         descriptions=bare | joined_descriptions(classes, described),
         images=files,
         features=rows.features,
+        feature_names=rows.columns,
         attribute_names=described.attribute_names,
         about={"edition": f"{source}, {len(written):,} images"},
         notes=[*notes, *joining_notes(match_names(described.descriptions, classes))],
@@ -223,7 +225,7 @@ def _read_rows(path: Path, labels: Path | None, reading: Reading, part: str) -> 
     if blank := [name for name in set(names) if not tidy(name)]:
         raise ZslError(f"{source}: the label of row {names.index(blank[0])} (from 0) is empty. Fill it in.")
     return _Rows(
-        names, [source.parent], features=features, class_list=None if labels else content.class_names
+        names, [source.parent], None, features, None if labels else content.class_names, content.columns
     )
 
 

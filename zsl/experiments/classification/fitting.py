@@ -41,7 +41,12 @@ def fit_and_save(
     path: Path,
 ) -> ZeroShotEstimator:
     """A copy of `model`, fitted on all classes with images, and with the other described ones added."""
-    fitted = clone(model).set_params(image_features=extractor).fit(features, data.labels, data.descriptions)
+    rows: Any = features
+    if data.feature_names:  # so that the model matches a later table's columns by name
+        import pandas as pd
+
+        rows = pd.DataFrame(features, columns=data.feature_names)
+    fitted = clone(model).set_params(image_features=extractor).fit(rows, data.labels, data.descriptions)
     fitted.attribute_names_ = data.attribute_names
     files = image_files(data)
     fitted.image_names_ = {
