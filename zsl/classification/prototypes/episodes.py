@@ -25,7 +25,8 @@ from zsl.storage import stored
 
 STEPS, STEPS_THROUGH_QP = 90, 30
 LEARNING_RATE = 0.1
-PULL = 0.15  # towards the starting weights, in nats a class: the more classes, the less it matters
+# The cost of leaving the starting mix, in nats a class: the more classes, the less it matters.
+MIX_PENALTY = 0.15
 FIRST_TEMPERATURE = 15.0
 
 
@@ -79,10 +80,10 @@ class Episodes:
         total = Moments.of([(self.labels, rows)], self.counts)
         for episode in self.episodes:
             tested = rows[episode.rows][:, episode.basis].double()
-            own = Moments.of([(episode.targets, tested)], self.counts[episode.held_out])
+            held_out = Moments.of([(episode.targets, tested)], self.counts[episode.held_out])
             kept = Moments(
                 total.means[episode.kept][:, episode.basis],
-                _square(total.scatter, episode.basis) - own.scatter,
+                _square(total.scatter, episode.basis) - held_out.scatter,
             )
             for value in missing:
                 prototypes = Prototypes.fit(kept, _square(rows, episode.basis), unit / value)
@@ -124,12 +125,12 @@ class Episodes:
         """
         start = self.labels.new_tensor(choice.mix, dtype=torch.float64).log()
         log_mix = start.clone().requires_grad_(learn_mix)
-        free = start.new_tensor([FIRST_TEMPERATURE, choice.zeta or 1]).log().requires_grad_()
+        log_scales = start.new_tensor([FIRST_TEMPERATURE, choice.zeta or 1]).log().requires_grad_()
         steps = STEPS if choice.zeta is None else STEPS_THROUGH_QP
-        optimiser = torch.optim.Adam([log_mix, free], LEARNING_RATE)
+        optimiser = torch.optim.Adam([log_mix, log_scales], LEARNING_RATE)
         for step in range(steps):
             optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - step / steps)
-            at, (temperature, zeta) = step % len(self.episodes), free.exp()
+            at, (temperature, zeta) = step % len(self.episodes), log_scales.exp()
             layer = None if choice.zeta is None else SVMDT(zeta=zeta, anchored=True)
             scores = self.scores(at, choice, log_mix.softmax(0), layer)
             episode = self.episodes[at]
@@ -137,9 +138,9 @@ class Episodes:
                 temperature * scores, episode.targets, 1 / self.counts[episode.held_out].double()
             )
             optimiser.zero_grad()
-            (loss + PULL * (log_mix - start).square().sum() / len(self.counts)).backward()
+            (loss + MIX_PENALTY * (log_mix - start).square().sum() / len(self.counts)).backward()
             optimiser.step()
-        learned = None if choice.zeta is None else free[1].exp().item()
+        learned = None if choice.zeta is None else log_scales[1].exp().item()
         return replace(choice, mix=tuple(log_mix.softmax(0).tolist()), zeta=learned)
 
     def _episode(self, group: np.ndarray, views: TextMix, readings: Readings) -> Episode:

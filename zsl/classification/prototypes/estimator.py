@@ -24,7 +24,7 @@ from zsl.classification.prototypes.class_means import (
     spread_within_classes,
 )
 from zsl.classification.prototypes.episodes import Choice, Episodes, require_tuning_room
-from zsl.classification.prototypes.sample import Sample
+from zsl.classification.prototypes.sample import BASIS, MOST_CLASSES, Sample
 from zsl.classification.prototypes.search import Search, candidates_of
 from zsl.classification.seen_class_mixture import SeenClassMixture
 from zsl.classification.svm.mkl import MKL
@@ -47,8 +47,8 @@ from zsl.storage import stored
 Candidates: TypeAlias = float | Sequence[float]
 
 LEAST_CLASSES = 8  # to tune on
-BASIS, BASIS_A_CLASS = 1_500, 3  # the predicted classifiers are expanded on so many images
-TUNING_IMAGES = 5_000
+# The predicted classifiers are expanded on BASIS images, or on up to LARGEST_BASIS for many classes.
+BASIS_A_CLASS, LARGEST_BASIS = 3, 2_000
 # These get features less their mean. A user's own kernel may need them as they are, such as never negative.
 CENTRED_KERNELS = (NoneType, RadialKernel, LinearKernel, MKL)
 
@@ -228,33 +228,36 @@ class ZeroShotClassifierCV(SeenClassMixture):
         data = TrainingSet.of(features, labels, descriptions, self.device, self.n_centres, self.random_state)
         self.check(data.descriptions)
         classes, device = len(data.classes), data.images.device
-        size = min(max(BASIS, BASIS_A_CLASS * classes), len(data.rows))
-        require_room(max(len(data.rows), 2 * size), classes, data.images.width, device)
+        basis_size = min(max(BASIS, min(BASIS_A_CLASS * classes, LARGEST_BASIS)), len(data.rows))
+        require_room(max(len(data.rows), 2 * basis_size), classes, data.images.width, device)
         if choice is None:
-            require_tuning_room(classes, size, FOLDS * int(self.repeats), device)
+            require_tuning_room(min(classes, MOST_CLASSES), basis_size, FOLDS * int(self.repeats), device)
         kept = data.kept(centred)
 
-        order = kept.order(self.random_state)[: max(TUNING_IMAGES, size)]
-        sample = Sample.of(kept.centres[order], kept.labels[order], size, self.image_kernel)
+        sample = Sample.drawn(data, kept, self.image_kernel, self.random_state)
         text_mix, weights = self._text_mix(next(iter(data.descriptions.values())))
         self.text_mix_, readings, grams = text_mix.read_seen(data.descriptions)
+        self.text_grams_ = grams.float()
         self._choice = choice or self._tune(sample, readings, weights)
-        self.text_grams_, self._layer = grams.float(), self._choice.layer
+        self._layer = self._choice.layer
 
-        kernel = sample.kernel_for(self._choice.bandwidth)
-        self.prototypes_ = self._fit_prototypes(data, sample, kernel)
-        self.basis_ = torch.from_numpy(np.append(order[:size], len(data.rows))).to(device)  # the bias is last
+        kernel, basis = sample.kernel_for(self._choice.bandwidth), kept.order(self.random_state)[:basis_size]
+        self.prototypes_ = self._fit_prototypes(data, kept.centres[basis], sample, kernel)
+        self.basis_ = torch.from_numpy(np.append(basis, len(data.rows))).to(device)  # the bias is last
         self._gram = gram_of(kernel, kept.centres)
         svms = fit_seen_svms(self._gram, data.targets[data.rows], self.svm_c)
         return self._keep(kept, kept.classifier(svms, kernel))
 
-    def _fit_prototypes(self, data: TrainingSet, sample: Sample, kernel: Kernel) -> Prototypes:
-        """From all of the images, a block at a time."""
-        images, targets, basis = data.images, data.targets, sample.images[: sample.basis]
-        gram = gram_of(kernel, basis)
-        blocks = ((targets[rows], kernel(images[rows], basis).detach()) for rows in images.blocks())
-        ridge = spread_within_classes(gram, sample.labels[: sample.basis]) / self._choice.lambda1
-        return Prototypes.fit(Moments.of(blocks, targets.bincount()), gram, ridge)
+    def _fit_prototypes(self, data: TrainingSet, basis: Tensor, sample: Sample, kernel: Kernel) -> Prototypes:
+        """From all of the images, a block at a time. λ₁ is in the unit in which it was tuned."""
+        images, targets, first = data.images, data.targets, slice(sample.basis)
+        unit = spread_within_classes(gram_of(kernel, sample.images[first]), sample.labels[first])
+        blocks = (
+            (targets[rows], kernel(images[rows], basis).detach())
+            for rows in images.blocks(doing="finding the class means")
+        )
+        moments = Moments.of(blocks, targets.bincount())
+        return Prototypes.fit(moments, gram_of(kernel, basis), unit / self._choice.lambda1)
 
     def _tune(self, sample: Sample, readings: Readings, mix: tuple[float, ...]) -> Choice:
         count = len(sample.classes)

@@ -9,7 +9,7 @@ from torch import Tensor
 from zsl.classification.prototypes.episodes import Choice, Episodes
 from zsl.errors import ZslError, check_number
 
-QP_START = 4.0  # the ζ that learning starts from, where no candidate is a number
+FIRST_ZETA = 4.0  # the ζ that learning starts from, where no candidate is a number
 
 
 def candidates_of(settings: Mapping[str, Any], has_bandwidth: bool = True) -> dict[str, list[Any]]:
@@ -55,7 +55,7 @@ class Search:
             self._vary(name, every)
         self.best = replace(self.best, zeta=zeta)
         if through_qp:
-            start = next((value for value in self.candidates["zeta"] if value is not None), QP_START)
+            start = next((value for value in self.candidates["zeta"] if value is not None), FIRST_ZETA)
             self.best = episodes.learn(replace(self.best, zeta=start), learn_mix)
         else:
             self._vary("zeta", one_round)  # QPs are slow

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from zsl.classification import ZeroShotClassifier, ZeroShotClassifierCV
 from zsl.classification.baselines import ESZSL
-from zsl.classification.prototypes.search import QP_START
+from zsl.classification.prototypes.search import FIRST_ZETA
 from zsl.classification.svm.svm_dt import SVMDT
 from zsl.data.dataset import ImageData, Split
 from zsl.data.splits import choose_splits
@@ -40,7 +40,7 @@ ROWS = {
     "ds": "The defaults with the DS kernel as one more view",
     "no_encoder": "The defaults with `encoder=None`",
     "tuned": "**`ZeroShotClassifierCV()`: the defaults, then tuned**",
-    "adjusted": f"Tuned, then anchored SVM-DT at ζ = {QP_START:g}",
+    "adjusted": f"Tuned, then anchored SVM-DT at ζ = {FIRST_ZETA:g}",
     "through_qp": "Tuned, then ζ and the mix learned through the QP layer",
     "transductive": "Tuned, then adapted to the test images (**transductive**)",
 }
@@ -142,6 +142,6 @@ def _variants(
     yield "no_encoder", clone(model).set_params(repeats=0, encoder=None).fit(*training)
     tuned = clone(model).fit(*training)
     yield "tuned", tuned
-    yield "adjusted", tuned.with_adjustment(SVMDT(zeta=QP_START, anchored=True))
-    settings = tuned.best_params_ | {"zeta": QP_START, "through_qp": True, "repeats": 1}
+    yield "adjusted", tuned.with_adjustment(SVMDT(zeta=FIRST_ZETA, anchored=True))
+    settings = tuned.best_params_ | {"zeta": FIRST_ZETA, "through_qp": True, "repeats": 1}
     yield "through_qp", clone(model).set_params(**settings).fit(*training)
