@@ -3,7 +3,7 @@ import json
 import pytest
 
 from zsl import ZslError
-from zsl.benchmark import examples, growth, photographs, report, solvers
+from zsl.benchmark import classes, examples, growth, huge, launches, photographs, report, solvers
 from zsl.cli.main import main
 
 
@@ -40,3 +40,11 @@ def test_photographs_are_timed_beside_transformers_with_the_same_features():
 def test_adding_examples_is_timed_beside_a_fit():
     adding, fitting = examples.run(quick=True)
     assert "times as fast as a fit" in adding.note and "200 images" in fitting.name
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("stage", "comparison"), [(launches, "launches"), (classes, "products"), (huge, "times the row above")]
+)
+def test_a_stage_of_scale_gives_its_comparison(stage, comparison):
+    assert any(comparison in row.note for row in stage.run(quick=True))

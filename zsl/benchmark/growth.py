@@ -36,4 +36,7 @@ def time_fit(images: int, quick: bool) -> Measurement:
             lambda: model.fit(fold.features, fold.labels, fold.descriptions).predict_classifiers(fold.new),
             repeats=3 if images <= 4_000 and not quick else 1,
         )
-    return replace(row, note=f"{len(new.centres):,} centres; MAU {fold.mau(new):.1f}%", images=images)
+    note = f"{len(new.centres):,} centres; MAU {fold.mau(new):.1f}%"
+    if (file_gib := fold.features.nbytes / 2**30) >= 0.1:
+        note += f"; the peak includes the file's {file_gib:.1f} GiB"
+    return replace(row, note=note, images=images)

@@ -1,4 +1,6 @@
-"""The growth benchmark's fit, on 400,000 images."""
+"""The growth benchmark's fit on a million images, beside that on 100,000."""
+
+from dataclasses import replace
 
 from zsl.benchmark.growth import time_fit
 from zsl.benchmark.measure import Measurement
@@ -6,4 +8,8 @@ from zsl.benchmark.measure import Measurement
 
 def run(quick: bool) -> list[Measurement]:
     time_fit(200, quick=True)  # the imports
-    return [time_fit(800 if quick else 400_000, quick)]
+    tenth, whole = (time_fit(images, quick) for images in ((80, 800) if quick else (100_000, 1_000_000)))
+    return [
+        tenth,
+        replace(whole, note=f"{whole.note}; {whole.seconds / tenth.seconds:.1f} times the row above"),
+    ]

@@ -18,6 +18,7 @@ from zsl.classification.transfer.problem import TransferProblem
 from zsl.errors import ConvergenceWarning
 
 ZETA = 0.1
+PLAIN_STEPS = 1_300
 OSQP_TOLERANCE = 1e-5
 DENSE_CLASSES = 2  # dense qpth takes them one at a time, so its time for all is in proportion
 
@@ -61,14 +62,15 @@ def _against_svc(problem: TransferProblem) -> list[Measurement]:
 
 def _against_plain_lbfgs(problem: TransferProblem) -> list[Measurement]:
     ours, fast = measure(f"T, N = {len(problem.labels):,}", lambda: LBFGS().solve(problem), 3)
-    # The plain method creeps, so no tolerance stops it at the same loss: count its steps first.
-    history = LBFGS(max_iter=5000, tol=1e-7, precondition=False).solve(problem).history
-    goal = fast.history[-1]["total"]
-    steps = next((step for step, terms in enumerate(history, 1) if terms["total"] <= goal), len(history))
+    # The plain method creeps, so no tolerance stops it at the same loss: count its steps up to there.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        peer, plain = measure("– plain L-BFGS", lambda: LBFGS(steps, 0, precondition=False).solve(problem))
-    difference = abs(plain.history[-1]["total"] / goal - 1)
+        solver = LBFGS(PLAIN_STEPS, tol=0, precondition=False)
+        peer, plain = measure("– plain L-BFGS, for the steps that it needs", lambda: solver.solve(problem))
+    goal, losses = fast.history[-1]["total"], [terms["total"] for terms in plain.history]
+    steps = next((step for step, loss in enumerate(losses, 1) if loss <= goal), len(losses))
+    peer = replace(peer, seconds=peer.seconds * steps / len(losses))
+    difference = abs(losses[steps - 1] / goal - 1)
     require_agreement("the losses of T", difference, 2e-3)
     return _pair(
         ours, peer, f"{steps} steps against {len(fast.history)}; losses differ by {difference:.0e} of theirs"

@@ -34,4 +34,6 @@ class SyntheticClasses:
         noise = np.random.default_rng([seed, unseen]).standard_normal(
             (count, len(self.spread)), dtype=np.float32
         )
-        return self.means[classes] + self.noise * self.spread * noise, self.names[classes]
+        noise *= self.noise * self.spread
+        noise += self.means[classes]
+        return noise, self.names[classes]

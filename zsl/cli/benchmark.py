@@ -9,7 +9,10 @@ from pathlib import Path
 
 from zsl.errors import ZslError, listed
 
-USUAL = "fold", "solvers", "growth", "commands", "hpm", "tuning", "own", "photographs", "examples"
+USUAL = (
+    *("fold", "solvers", "launches", "growth", "classes"),
+    *("commands", "hpm", "tuning", "own", "photographs", "examples"),
+)
 LONG = "huge", "descriptors"
 
 

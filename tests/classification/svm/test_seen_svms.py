@@ -63,6 +63,13 @@ def test_the_newton_steps_alone_solve_an_ordinary_problem(monkeypatch):
     np.testing.assert_allclose(scores_of(svms, gram), scores_of_svc(gram, labels, 10), atol=0.01)
 
 
+def test_classes_in_batches_give_the_same(monkeypatch):
+    gram, labels = overlapping_classes(ExponentialKernel())
+    expected = fit_seen_svms(gram, labels, 10)
+    monkeypatch.setattr("zsl.classification.svm.seen_svms.PROBLEMS_AT_A_TIME", 3)
+    torch.testing.assert_close(fit_seen_svms(gram, labels, 10), expected, atol=0.01, rtol=0)
+
+
 def test_says_when_it_has_not_converged(monkeypatch):
     monkeypatch.setattr(active_set, "MAX_ROUNDS", 1)
     monkeypatch.setattr(smo, "MAX_ROUNDS", 1)

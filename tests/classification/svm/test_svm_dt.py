@@ -156,6 +156,7 @@ def test_small_batches_give_the_same(monkeypatch):
     gram, beta_dt = problem(m=5)
     expected = SVMDT()(gram, beta_dt)
     monkeypatch.setattr(svm_dt_exact, "BATCH_ELEMENTS", 1)
+    monkeypatch.setattr(svm_dt, "PROBLEMS_AT_A_TIME", 3)
     with torch.inference_mode():
         torch.testing.assert_close(SVMDT()(gram, beta_dt), expected, atol=1e-6, rtol=0)
 

@@ -91,6 +91,7 @@ def many(monkeypatch):
     return fit
 
 
+@pytest.mark.slow
 def test_a_sample_with_its_corrections_reaches_the_optimum_of_all_the_images(many, monkeypatch):
     exact, _ = many(3000, LBFGS(tol=1e-7))
     quick, passes = many(600)

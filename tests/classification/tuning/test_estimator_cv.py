@@ -173,6 +173,20 @@ def test_bad_settings_are_named(toys, quick, settings, message):
         quick(**settings).fit(*toys.train, toys.texts)
 
 
+@pytest.mark.slow
+def test_of_many_classes_only_some_are_tuned_on_and_all_are_learned(toys, quick, monkeypatch):
+    monkeypatch.setattr("zsl.classification.prototypes.sample.MOST_CLASSES", 10)
+    x, y = toys.train
+    shuffled = np.random.default_rng(0).permutation(len(y))
+    models = [
+        quick(zeta=None).fit(x[rows], np.array(y)[rows], toys.texts) for rows in (slice(None), shuffled)
+    ]
+    assert models[0].held_out_classes_ == 2 and len(models[0].prototypes_.directions) == 20
+    first, second = (model.predict_classifiers(toys.new).predict(toys.test_unseen[0]) for model in models)
+    assert (first == toys.test_unseen[1]).mean() > 0.8
+    np.testing.assert_array_equal(first, second)
+
+
 def test_tuning_that_cannot_fit_in_memory_is_refused(toys, quick):
     with pytest.raises(ZslError, match=r"Tuning on 20 classes needs .* lower repeats"):
         quick(repeats=10**9).fit(*toys.train, toys.texts)
