@@ -98,7 +98,7 @@ def _parse(name: Any, description: Any) -> Parsed:
             raise ZslError(f"{what} is over the limit of {MAX_TEXT_BYTES:,} bytes. Shorten it.")
         if texts := tuple(str(text) for text in items if text.strip()):
             return texts
-        raise ZslError(f"{what} is empty. Write one, or leave the class out.")
+        raise ZslError(f"{what} is empty, and this model needs texts. Write one, or leave the class out.")
     vector = as_tensor(description, what).cpu() if isinstance(description, list | tuple | Tensor) else None
     if vector is None or vector.ndim != 1 or len(vector) == 0:
         raise ZslError(f"{what} must be a text, a list of texts or a flat vector, not {description!r:.40}.")
