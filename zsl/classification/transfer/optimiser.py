@@ -66,8 +66,14 @@ class CompactLBFGS(torch.optim.Optimizer):
             trial = _Trial(length, there.terms["total"], float(there.gradient.flatten() @ direction))
             if trial.loss < first.loss and abs(trial.slope) <= -FLAT_ENOUGH * first.slope:
                 return length, there
+            earlier = short
             short, long = (trial, long) if trial.slope < 0 and trial.loss < first.loss else (short, trial)
-            length = 4 * length if long is None else _between(short, long)
+            if long is None:
+                length = _cubic_minimum(earlier, short, 1.01 * length, 10 * length)
+            else:
+                margin = (long.length - short.length) / 10  # so that the two close in
+                least = short.length + margin if short.length else 0  # the first try may be far too long
+                length = _cubic_minimum(short, long, least, long.length - margin)
         return 0.0, here
 
     def _remember(self, step: Tensor, change: Tensor) -> None:
@@ -89,11 +95,12 @@ class CompactLBFGS(torch.optim.Optimizer):
         return direction.addmv_(steps.T, forwards, alpha=-1)
 
 
-def _between(short: _Trial, long: _Trial) -> float:
-    """The minimum of the cubic through two trials, or the middle if rounding has spoilt them."""
-    width, share = long.length - short.length, 0.5
-    if short.slope < 0 < long.slope and width > 0:
-        bend = short.slope + long.slope - 3 * (long.loss - short.loss) / width
-        root = (bend**2 - short.slope * long.slope) ** 0.5
-        share = 1 - (long.slope + root - bend) / (long.slope - short.slope + 2 * root)
-    return short.length + width * min(max(share, 0.1 if short.length else 0), 0.9)
+def _cubic_minimum(near: _Trial, far: _Trial, least: float, most: float) -> float:
+    """The length, within limits, at which the cubic through two trials is least; with none, the middle."""
+    width = far.length - near.length
+    bend = near.slope + far.slope - 3 * (far.loss - near.loss) / (width or 1)
+    square = bend**2 - near.slope * far.slope
+    if square < 0 or near.slope >= far.slope:
+        return (least + most) / 2
+    share = (far.slope + square**0.5 - bend) / (far.slope - near.slope + 2 * square**0.5)
+    return min(max(far.length - share * width, least), most)
