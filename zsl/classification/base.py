@@ -44,7 +44,7 @@ class ZeroShotEstimator(Method):
         classes_: the seen classes. `classifier("all").classes_` has the added ones too.
         descriptions_, new_descriptions_: each seen, and each added, class's texts or vector.
         example_counts_: how many examples each class has had from `add_examples`.
-        n_features_in_: the width of the features.
+        n_features_in_, feature_names_in_: the width of the features, and a data frame's columns.
     """
 
     image_features: ImageFeatures | None = None
@@ -189,6 +189,12 @@ class ZeroShotEstimator(Method):
         return self.kept_.centres.shape[1]
 
     @property
+    def feature_names_in_(self) -> np.ndarray:
+        if (columns := self._preparation().columns) is None:
+            raise AttributeError("The model was not fitted on a data frame with named columns.")
+        return np.array(columns, object)
+
+    @property
     def centre_rows_(self) -> np.ndarray:
         return self.kept_.rows
 
@@ -262,8 +268,8 @@ class ZeroShotEstimator(Method):
             self._held_out_distances = held_out_distances(
                 kept.positions, kept.labels, kept.order(self.random_state)
             )
-        remaining = np.isin(kept.labels, list(held.seen.values()))
-        references = [kept.positions if remaining.all() else kept.positions[remaining]]
+        remaining = np.flatnonzero(np.isin(kept.labels, list(held.seen.values())))
+        references = [kept.positions if len(remaining) == len(kept.labels) else kept.positions[remaining]]
         references += [torch.cat(list(held.examples.values()))] if held.examples else []
         present = tuple(each for each in references if len(each))
         return StrangerTest(present, self._held_out_distances) if present else None

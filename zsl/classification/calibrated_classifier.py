@@ -60,8 +60,8 @@ class CalibratedClassifier(KernelClassifier):
             else:
                 further.append(term)
         coefficients[:, -1] += coefficients.new_tensor(offsets)
-        expansion = vars(first) | {"classes_": class_array(names), "coefficients": coefficients}
-        return CalibratedClassifier(**expansion | {"terms": tuple(further)})
+        shared = first.centres, first.image_kernel, first.preparation
+        return CalibratedClassifier(class_array(names), coefficients, *shared, tuple(further))
 
     def scores(self, x: Tensor) -> Tensor:
         logits = super().scores(x) if len(self.centres) else self.coefficients.T.expand(x.shape[0], -1)
