@@ -15,7 +15,7 @@ RUN pip install --no-cache-dir torch==2.14.1 torchvision==0.29.1
 COPY pyproject.toml README.md /opt/zsl/
 COPY configs /opt/zsl/configs
 COPY zsl /opt/zsl/zsl
-RUN pip install --no-cache-dir /opt/zsl
+RUN pip install --no-cache-dir "/opt/zsl[export,parquet]"
 
 WORKDIR /workspace
 ENTRYPOINT ["zsl"]

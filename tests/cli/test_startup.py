@@ -1,5 +1,7 @@
 """What a first prediction imports. How long it takes is the benchmark's business."""
 
+import json
+import shutil
 import subprocess
 import sys
 
@@ -7,6 +9,7 @@ import pytest
 
 import zsl
 from zsl.benchmark.pictures import write_photographs, write_tiny_dinov2
+from zsl.cli.main import main
 from zsl.features import DINOv2
 
 pytestmark = pytest.mark.slow
@@ -42,6 +45,44 @@ def imported_by(folder, *arguments, cache):
 def test_predict_loads_only_what_it_needs(folder, tmp_path):
     imported = imported_by(folder, "predict", "model.pt", "photos/0.jpg", cache=tmp_path)
     assert "safetensors" in imported and not imported & HEAVY
+
+
+@pytest.fixture(scope="module")
+def bundle(folder):
+    pytest.importorskip("onnxruntime")
+    main(["export", str(folder / "model.pt"), "--output", str(folder / "bundle")])
+    return folder / "bundle"
+
+
+def test_an_exported_model_gives_the_same_predictions_without_torch(folder, bundle, tmp_path):
+    def probabilities(name):
+        predictions = json.loads((tmp_path / name).read_text())["predictions"]
+        return {
+            (each["image"], one["class"]): one["probability"]
+            for each in predictions
+            for one in each["classes"]
+        }
+
+    inputs = [str(folder / "photos"), "--top=4"]
+    imported = imported_by(
+        folder, "predict", "bundle", *inputs, f"--output={tmp_path}/a.json", cache=tmp_path
+    )
+    assert "onnxruntime" in imported and not imported & {"torch", "sklearn", "pandas", *HEAVY}
+    main(["predict", str(folder / "model.pt"), *inputs, f"--output={tmp_path}/b.json"])
+    assert probabilities("a.json") == pytest.approx(probabilities("b.json"), abs=0.05)
+
+
+@pytest.mark.parametrize("flag", ["--among=new", "--keep=0.5"])
+def test_what_is_fixed_in_an_exported_model_cannot_be_asked_for(flag, folder, bundle):
+    with pytest.raises(SystemExit, match="that it was exported with"):
+        main(["predict", str(bundle), str(folder / "photos"), flag])
+
+
+@pytest.mark.parametrize(("name", "message"), [("model.onnx", "not as"), ("classes.json", "another model's")])
+def test_a_damaged_bundle_is_named(name, message, folder, bundle, tmp_path):
+    (shutil.copytree(bundle, tmp_path / "bundle") / name).write_text("[]")
+    with pytest.raises(SystemExit, match=message):
+        main(["predict", str(tmp_path / "bundle"), str(folder / "photos")])
 
 
 def test_help_loads_no_torch(folder, tmp_path):

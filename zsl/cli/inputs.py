@@ -1,18 +1,17 @@
 """The images and feature files that a command is given, as features, a block at a time."""
 
+import os
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 import numpy as np
-import torch
 from tqdm import tqdm
 
-from zsl.classification.base import ZeroShotEstimator
 from zsl.cli.columns import printable
 from zsl.data.formats.images import images_under, open_image, require_images
 from zsl.data.layouts.columns import Reading
@@ -20,7 +19,10 @@ from zsl.data.layouts.feature_files import FEATURE_SUFFIXES, read_features
 from zsl.data.layouts.kinds import holds_features
 from zsl.data.names import positions_of
 from zsl.errors import ZslError, ZslWarning, listed
-from zsl.features.images.base import ImageFeatures
+
+if TYPE_CHECKING:  # an exported model needs no torch
+    from zsl.classification.base import ZeroShotEstimator
+    from zsl.features.images.base import ImageFeatures
 
 IMAGES_A_BLOCK = 128
 ROWS_A_BLOCK = 4096
@@ -51,7 +53,7 @@ class GivenRows:
             raise ZslError(f"{self.file} has no column {listed(missing)}, which the model was trained on.")
         return replace(self, features=self.features[:, [places[name][0] for name in wanted]], columns=wanted)
 
-    def check_width(self, model: ZeroShotEstimator) -> None:
+    def check_width(self, model: "ZeroShotEstimator") -> None:
         width, wanted = self.features.shape[1], getattr(model, "n_features_in_", None)
         if wanted not in (None, width):
             raise ZslError(
@@ -94,7 +96,7 @@ class Inputs:
                 images.append(path)
         return Inputs(list(dict.fromkeys(images)), given)
 
-    def blocks(self, model: ZeroShotEstimator, skip_unreadable: bool) -> Iterator[Block]:
+    def blocks(self, model: "ZeroShotEstimator", skip_unreadable: bool) -> Iterator[Block]:
         """The images, then each file."""
         given = [rows.in_order_of(model) for rows in self.given]
         for rows in given:
@@ -108,11 +110,13 @@ class Inputs:
         for rows in given:
             yield from rows.blocks()
 
-    def features(self, model: ZeroShotEstimator, skip_unreadable: bool) -> np.ndarray:
+    def features(self, model: "ZeroShotEstimator", skip_unreadable: bool) -> np.ndarray:
         return np.concatenate([block.features for block in self.blocks(model, skip_unreadable)])
 
 
-def image_blocks(extractor: ImageFeatures, images: Sequence[Path], skip_unreadable: bool) -> Iterator[Block]:
+def image_blocks(
+    extractor: "ImageFeatures", images: Sequence[Path], skip_unreadable: bool
+) -> Iterator[Block]:
     """Every unreadable image is named: in a warning if it is skipped, and else in the error."""
     if not skip_unreadable:
         require_readable_headers(images)
@@ -160,7 +164,7 @@ def unreadable(images: Iterable[Path]) -> dict[Path, str]:
             return image, str(error)
         return image, ""
 
-    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
         return {image: fault for image, fault in pool.map(fault_of, images) if fault}
 
 

@@ -12,6 +12,7 @@ from zsl.errors import ZslError
 from zsl.files import can_write
 
 GROUPS = "all", "new", "seen"
+KEEP = 0.95
 MODEL_SUFFIXES = ".pt", ".pth"
 
 
@@ -51,7 +52,7 @@ def add_among(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--keep",
         type=_share,
-        default=0.95,
+        default=KEEP,
         metavar="SHARE",
         help="the share of the classes' own images that should count as known (default 0.95)",
     )

@@ -4,6 +4,7 @@ examples:
   zsl predict model.pt bird.jpg
   zsl predict model.pt new_photos/ --top 3 --output predictions.csv
   zsl predict model.pt new_photos/ --among "jay,crow" --skip-unreadable --output review.html
+  zsl predict bundle/ bird.jpg      (what `zsl export` wrote, which starts sooner)
   zsl predict model.pt features.npz --among new --output predictions.json
 
 Each image gets one row for each of its best classes: image, rank, class, probability and known.
@@ -13,6 +14,7 @@ Each image gets one row for each of its best classes: image, rank, class, probab
 import argparse
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from zsl.cli import options
@@ -49,11 +51,35 @@ def run(args: argparse.Namespace) -> None:
     if args.transductive and args.among != "new":
         raise ZslError("--transductive assumes that the images are all of new classes. Add --among new.")
     options.check_output(args.output, (".csv", ".json", ".html"))
+    if graph := _exported_graph(args.model):
+        _classify_with_exported(graph, args)
+        return
 
     from zsl.cli.saved import as_classifier, open_model
 
     model = open_model(args)
     _classify(as_classifier(model, args), args)
+
+
+def _exported_graph(path: Path) -> Path | None:
+    if path.is_dir() and not options.model_file(path).exists():
+        path = path / "model.onnx"
+    return path if path.suffix.lower() == ".onnx" and path.is_file() else None
+
+
+def _classify_with_exported(graph: Path, args: argparse.Namespace) -> None:
+    from zsl.cli.exported import Exported
+    from zsl.cli.inputs import Inputs, image_blocks
+
+    inputs = Inputs.find(args.inputs)
+    if inputs.given or args.among != "all" or args.keep != options.KEEP or args.device.startswith("cuda"):
+        raise ZslError(
+            "An exported model takes images, on the CPU, with the --among and --keep that it was exported "
+            "with. For anything else, give the model.pt."
+        )
+    model = Exported(graph)
+    blocks = image_blocks(model, inputs.images, args.skip_unreadable)
+    _report((predictions.predictions_of(model, block, args.top, args.keep) for block in blocks), "all", args)
 
 
 def _classify(model: Any, args: argparse.Namespace) -> None:
@@ -68,6 +94,10 @@ def _classify(model: Any, args: argparse.Namespace) -> None:
         blocks = list(blocks)
         adapted = _adapted(chosen, inputs, blocks)
     batches = (predictions.predictions_of(chosen, block, args.top, args.keep, adapted) for block in blocks)
+    _report(batches, among, args)
+
+
+def _report(batches: Batches, among: Any, args: argparse.Namespace) -> None:
     if args.output is None:
         predictions.print_table(batches, args.transductive)
         return
