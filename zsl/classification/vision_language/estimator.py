@@ -17,12 +17,12 @@ from zsl.classification.explanation.likeness import explain_by_likeness
 from zsl.classification.text.descriptions import parse_descriptions
 from zsl.classification.training_set import TrainingSet
 from zsl.classification.vision_language.experts import (
-    EXPERTS,
     Experts,
     VisionLanguageScores,
+    expert_names,
     require_embedding,
 )
-from zsl.classification.vision_language.image_space import fit_image_space, mean_length, unit_blocks
+from zsl.classification.vision_language.image_space import block_widths, fit_image_space, unit_blocks
 from zsl.classification.vision_language.prompts import ClassReader, photo_of, spoken, spoken_names
 from zsl.classification.vision_language.subjects import find_subject
 from zsl.classification.vision_language.transfer import ClassTexts, MeanTransfer, fit_reader, read_words
@@ -38,13 +38,13 @@ from zsl.features.text.tower import TextTower
 from zsl.storage import stored
 
 DINOV2_WIDTH = 384
-UNFITTED_SENTENCES = 0.25  # without a fit, a description's share of its class's embedding
+UNFITTED_SENTENCES = 0.15  # without a fit, a description's share of its class's embedding
 
 
 @stored(
     "vision_language_classifier",
     *("model", "subject", "tower_", "name_trust_"),
-    *("_weights", "_space", "_unit", "_articles", "_transfer", *ESTIMATOR_FIELDS),
+    *("_weights", "_space", "_units", "_articles", "_transfer", *ESTIMATOR_FIELDS),
     subject_in_use="subject_",
 )
 class VisionLanguageClassifier(ZeroShotEstimator):
@@ -113,7 +113,7 @@ class VisionLanguageClassifier(ZeroShotEstimator):
             texts = self._unfitted_texts(names, list(described.values()))
             return VisionLanguageScores(classes, texts, texts.new_zeros(len(texts)))
         read = self._read(names, list(described.values()))
-        experts = Experts.of(self._space, read.views, self._transfer(read), self._unit)
+        experts = Experts.of(self._space, read.views, self._transfer(read), self._units)
         return experts.classifier(classes, self._weights[1], self.kept_.preparation)
 
     def extractor(self) -> ImageFeatures:
@@ -147,7 +147,8 @@ class VisionLanguageClassifier(ZeroShotEstimator):
     @property
     def weights_(self) -> dict[str, dict[str, float]]:
         self._require_fitted()
-        rows = (dict(zip(EXPERTS, row, strict=True)) for row in self._weights[:, :-1].tolist())
+        names = expert_names(len(self._units))
+        rows = (dict(zip(names, row, strict=True)) for row in self._weights[:, :-1].tolist())
         return dict(zip(("seen", "new"), rows, strict=True))
 
     def check(self, descriptions: Mapping[Any, Any]) -> None:
@@ -162,7 +163,7 @@ class VisionLanguageClassifier(ZeroShotEstimator):
         resolve_device(self.device)
 
     def refit_on(self, features: Any, labels: np.ndarray) -> "VisionLanguageClassifier":
-        other = VisionLanguageClassifier(**self.get_params(deep=False) | {"device": str(self._unit.device)})
+        other = VisionLanguageClassifier(**self.get_params(deep=False) | {"device": str(self._units.device)})
         return other._fit(features, labels, self.kept_.descriptions, self)
 
     def for_saving(self) -> "VisionLanguageClassifier":
@@ -187,10 +188,10 @@ class VisionLanguageClassifier(ZeroShotEstimator):
         embedding = tower.checkpoint().width
         require_embedding(images.width, embedding)
         kept, targets = data.kept(), data.targets
-        blocks = ((targets[rows], unit_blocks(images.as_given(rows), embedding)) for rows in images.blocks())
-        space, means = fit_image_space(blocks, targets.bincount(), embedding)
+        batches = ((targets[rows], unit_blocks(images.as_given(rows), embedding)) for rows in images.blocks())
+        space, means = fit_image_space(batches, targets.bincount(), block_widths(images.width, embedding))
 
-        self.tower_, self._space, self._unit = tower, space, mean_length(space(means))
+        self.tower_, self._space, self._units = tower, space, space.lengths(space(means)).mean(0)
         self.subject_ = self._subject_of(means[:, :embedding]) if like is None else like.subject_
         self._articles = fit_reader(list(described.values()))
         texts = self._read([spoken(name) for name in described], list(described.values()))
@@ -201,7 +202,7 @@ class VisionLanguageClassifier(ZeroShotEstimator):
         else:
             self.name_trust_, self._weights = like.name_trust_, like._weights
         self._transfer = MeanTransfer.fit(texts, space(means), self.name_trust_)
-        experts = Experts.of(space, texts.views, space(means), self._unit)
+        experts = Experts.of(space, texts.views, space(means), self._units)
         return self._keep(kept, experts.classifier(kept.classes, self._weights[0], kept.preparation))
 
     def _tower(self) -> TextTower:
@@ -226,7 +227,7 @@ class VisionLanguageClassifier(ZeroShotEstimator):
 
     def _read(self, names: Sequence[str], descriptions: Sequence[Texts]) -> ClassTexts:
         views = ClassReader(self.tower_, self.subject_).views(names, descriptions, self.device)
-        scaled = self.tower_.checkpoint().scale * views.to(self._unit.device)
+        scaled = self.tower_.checkpoint().scale * views.to(self._units.device)
         return ClassTexts(scaled, read_words(self._articles, descriptions))
 
     def _unfitted_texts(self, names: Sequence[str], descriptions: Sequence[Texts]) -> Tensor:

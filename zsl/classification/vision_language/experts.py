@@ -1,11 +1,11 @@
-"""The six experts whose weighted sum is a class's logit, and the classifier that holds that sum."""
+"""The experts whose weighted sum is a class's logit, and the classifier that holds that sum."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
+from torch.nn.functional import cosine_similarity, pad
 
 from zsl.classification.classifier import Classifier
 from zsl.classification.preparation import Preparation
@@ -14,7 +14,8 @@ from zsl.classification.vision_language.prompts import VIEWS
 from zsl.errors import ZslError
 from zsl.storage import stored
 
-EXPERTS = (*VIEWS, "mean", "shortness")
+TEXT_EXPERTS = (*VIEWS, "strange_name")
+BLOCKS = "embedding", "other"
 # A sentence may suit every image of the domain. This share of its score on the mean image is taken off.
 CENTRING = 0.0, 0.0, 0.75, 0.75
 
@@ -46,7 +47,7 @@ class VisionLanguageScores(Classifier):
         logits = images[:, :embedding] @ self.texts.T + self.biases
         if self.space is None or self.directions is None:
             return logits
-        return logits + normalize(self.space(images)) @ self.directions.T
+        return logits + self.space.directions(self.space(images)) @ self.directions.T
 
 
 def require_embedding(width: int, embedding: int) -> None:
@@ -59,10 +60,12 @@ def require_embedding(width: int, embedding: int) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Experts:
-    """What each of `EXPERTS` says of some classes.
+    """What each expert says of some classes.
 
-    The first four are the tower's logits for the class's `VIEWS`. "mean" is the cosine to the class's mean,
-    measured or predicted. "shortness" is minus that mean's length: a long one wins too many cosines.
+    The first four are the tower's logits for the class's `VIEWS`. The fifth makes up for a name that the
+    tower hardly knows, which scores low even on its own images. The sign of one is that the prompt around it
+    changes its embedding. Each block of features adds two more: the cosine to the class's mean, measured or
+    predicted, and minus that mean's length, as a long one wins too often.
     """
 
     space: ImageSpace
@@ -71,18 +74,23 @@ class Experts:
     constants: Tensor  # (m, experts): the part that is the same for every image
 
     @staticmethod
-    def of(space: ImageSpace, views: Tensor, means: Tensor, unit: Tensor) -> "Experts":
-        """`means` are in the image space, where those of the seen classes have a mean length of `unit`."""
+    def of(space: ImageSpace, views: Tensor, means: Tensor, units: Tensor) -> "Experts":
+        """`means` are in the image space, where the seen classes' blocks have the mean lengths `units`."""
         on_mean_image = views @ space.centre[: views.shape[2]] * views.new_tensor(CENTRING)
-        lengths = means.norm(dim=1, keepdim=True) / unit
-        constants = -torch.cat([on_mean_image, torch.zeros_like(lengths), lengths], 1)
-        return Experts(space, views, normalize(means / unit, eps=1e-3), constants)
+        lengths = space.lengths(means) / units
+        strangeness = 1 - cosine_similarity(views[:, :1], views[:, 1:2], dim=2)
+        constants = torch.cat([-on_mean_image, strangeness, torch.zeros_like(lengths), -lengths], 1)
+        return Experts(space, views, space.directions(means), constants)
 
     def __call__(self, images: Tensor) -> Tensor:
         """(n, d) `unit_blocks` -> (n, m, experts)."""
+        space = self.space
         texts = torch.einsum("ne,mve->nmv", images[:, : self.views.shape[2]], self.views)
-        cosines = (normalize(self.space(images)) @ self.directions.T)[..., None]
-        return torch.cat([texts, cosines, torch.zeros_like(cosines)], 2) + self.constants
+        blocks = zip(
+            space.blocks(space.directions(space(images))), space.blocks(self.directions), strict=True
+        )
+        cosines = torch.stack([own @ means.T for own, means in blocks], 2)
+        return torch.cat([pad(texts, (0, 1)), cosines, torch.zeros_like(cosines)], 2) + self.constants
 
     def classifier(
         self, classes: np.ndarray, weights: Tensor, preparation: Preparation
@@ -90,5 +98,10 @@ class Experts:
         """`weights` has one for each expert, and then an offset."""
         texts = torch.einsum("mve,v->me", self.views, weights[: len(VIEWS)])
         biases = self.constants @ weights[:-1] + weights[-1]
-        directions = weights[len(VIEWS)] * self.directions
+        blocks = enumerate(self.space.blocks(self.directions), start=len(TEXT_EXPERTS))
+        directions = torch.cat([weights[at] * block for at, block in blocks], 1)
         return VisionLanguageScores(classes, texts, biases, self.space, directions, preparation)
+
+
+def expert_names(blocks: int) -> list[str]:
+    return [*TEXT_EXPERTS, *(f"{block}_{kind}" for kind in ("mean", "length") for block in BLOCKS[:blocks])]

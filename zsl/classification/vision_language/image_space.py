@@ -5,54 +5,68 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from zsl.classification.preparation import unit_length
 from zsl.storage import stored
 
-RIDGE = 2.0  # in units of each block's mean variance within classes
+RIDGES = 2.0, 0.7  # of the embedding and of the other features, in their mean variances within classes
 LEAST_WITHIN = 0.05  # of the variance between classes, for when each class has one image
 
 
+def block_widths(width: int, embedding: int) -> list[int]:
+    """The vision-language embedding is one block of columns, and the other features, if any, a second."""
+    return [embedding, width - embedding] if width > embedding else [embedding]
+
+
 def unit_blocks(x: Tensor, embedding: int) -> Tensor:
-    """The first `embedding` columns at unit length, and likewise the others."""
-    blocks = [x[:, :embedding], x[:, embedding:]] if x.shape[1] > embedding else [x]
-    return torch.cat([unit_length(block) for block in blocks], 1)
+    return torch.cat([unit_length(block) for block in x.split(block_widths(x.shape[1], embedding), 1)], 1)
 
 
-def mean_length(means: Tensor) -> Tensor:
-    return means.norm(dim=1).mean().clamp_min(1e-6)
-
-
-@stored("image_space", "centre", "whitener")
+@stored("image_space", "centre", "whiteners")
 @dataclass(frozen=True, eq=False)
 class ImageSpace:
-    """Centred on the mean of the classes' means, and whitened by the covariance within classes."""
+    """Centred on the mean of the classes' means. Each block is whitened by its covariance within classes."""
 
     centre: Tensor  # (d,)
-    whitener: Tensor  # (d, d)
+    whiteners: tuple[Tensor, ...]
 
     def __call__(self, images: Tensor) -> Tensor:
-        return (images - self.centre) @ self.whitener
+        """(n, d) `unit_blocks` -> (n, d)."""
+        blocks = self.blocks(images - self.centre)
+        return torch.cat([block @ each for block, each in zip(blocks, self.whiteners, strict=True)], 1)
+
+    def blocks(self, rows: Tensor) -> tuple[Tensor, ...]:
+        return rows.split([len(each) for each in self.whiteners], 1)
+
+    def directions(self, whitened: Tensor) -> Tensor:
+        """Each block at unit length. One that is all but zero has no direction, and stays so."""
+        return torch.cat([normalize(block, eps=0.01) for block in self.blocks(whitened)], 1)
+
+    def lengths(self, whitened: Tensor) -> Tensor:
+        """(n, blocks)."""
+        return torch.stack([block.norm(dim=1) for block in self.blocks(whitened)], 1).clamp_min(0.01)
 
 
 def fit_image_space(
-    blocks: Iterable[tuple[Tensor, Tensor]], counts: Tensor, embedding: int
+    batches: Iterable[tuple[Tensor, Tensor]], counts: Tensor, widths: list[int]
 ) -> tuple[ImageSpace, Tensor]:
     """The space and the classes' means before whitening, in one pass over (labels, `unit_blocks`) pairs."""
-    means = squares = None
-    for labels, images in blocks:
+    means = counts.new_zeros(len(counts), sum(widths), dtype=torch.float64)
+    squares = [means.new_zeros(width, width) for width in widths]
+    for labels, images in batches:
         rows = images.double()
-        if means is None or squares is None:
-            means, squares = (rows.new_zeros(size, rows.shape[1]) for size in (len(counts), rows.shape[1]))
         weighted = rows / counts[labels, None]
         means.index_add_(0, labels, weighted)
-        squares.addmm_(weighted.T, rows)
-    assert means is not None and squares is not None
-    covariance = squares.addmm_(means.T, means, alpha=-1) / len(means)
-    between = means.var(0, correction=0)
-    for block in slice(embedding), slice(embedding, None):
-        within = covariance.diagonal()[block]
-        within += RIDGE * torch.maximum(within.mean(), LEAST_WITHIN * between[block].mean()) + 1e-10
+        for total, left, right in zip(squares, weighted.split(widths, 1), rows.split(widths, 1), strict=True):
+            total.addmm_(left.T, right)
+    whiteners = tuple(map(_whitener, squares, means.split(widths, 1), RIDGES))
+    return ImageSpace(means.mean(0).float(), whiteners), means.float()
+
+
+def _whitener(squares: Tensor, means: Tensor, ridge: float) -> Tensor:
+    covariance = (squares - means.T @ means) / len(means)
+    variance = torch.maximum(covariance.diagonal().mean(), LEAST_WITHIN * means.var(0, correction=0).mean())
     identity = torch.eye(len(covariance), dtype=covariance.dtype, device=covariance.device)
-    whitener = torch.linalg.solve_triangular(torch.linalg.cholesky(covariance).T, identity, upper=True)
-    return ImageSpace(means.mean(0).float(), whitener.float()), means.float()
+    factor = torch.linalg.cholesky(covariance + (ridge * variance + 1e-8) * identity)
+    return torch.linalg.solve_triangular(factor.T, identity, upper=True).float()

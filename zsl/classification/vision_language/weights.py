@@ -10,21 +10,24 @@ from torch.nn.functional import cross_entropy
 
 from zsl.classification.content_order import class_groups, content_order
 from zsl.classification.training_set import KeptImages, TrainingSet
-from zsl.classification.vision_language.experts import Experts
-from zsl.classification.vision_language.image_space import fit_image_space, mean_length, unit_blocks
+from zsl.classification.vision_language.experts import TEXT_EXPERTS, Experts
+from zsl.classification.vision_language.image_space import block_widths, fit_image_space, unit_blocks
 from zsl.classification.vision_language.prompts import VIEWS
 from zsl.classification.vision_language.transfer import ClassTexts, MeanTransfer
 from zsl.data.splits import HELD_OUT_EVERY, place_in_class
 
-# Thirteen weights need no more, so their cost stops growing here.
+# A few weights need no more, so their cost stops growing here.
 MOST_CLASSES, IMAGES_A_CLASS, TESTED_A_CLASS, MOST_READ_A_CLASS = 250, 25, 12, 200
 
-# The prior: the weights of `VIEWS` where the tower knows the names, and where it does not.
-KNOWN_NAMES, UNKNOWN_NAMES = (0.45, 0.35, 0.15, 0.03), (0.0, 0.0, 0.25, 0.2)
+# The prior: the weights of `TEXT_EXPERTS` where the tower knows the names, and where it does not.
+KNOWN_NAMES, UNKNOWN_NAMES = (0.5, 0.3, 0.15, 0.03, 5.0), (0.0, 0.0, 0.25, 0.2, 0.0)
 SEEN_TEXTS = 0.8  # a class with images leans less on its texts
-SEEN_REST, NEW_REST = (14.0, 4.0, 1.5), (6.0, 2.0, 0.0)  # "mean", "shortness" and the offset
-DEVIATIONS = (0.2, 0.2, 0.15, 0.15, 10.0, 5.0, 2.0), (0.2, 0.2, 0.15, 0.15, 8.0, 4.0, 0.0)
-USUAL_LEVELS = (0.5, -1.0), (0.0, -0.3)  # of "mean" and "shortness", where nothing can be held out
+TEXT_DEVIATIONS = 0.2, 0.2, 0.1, 0.15, 8.0
+# For seen classes and for new ones: the weights of the cosine to the mean and of its length, in all blocks.
+MEANS, MEAN_DEVIATIONS = ((14.0, 4.0), (6.0, 2.0)), ((10.0, 5.0), (8.0, 4.0))
+BLOCK_SHARES = (1.0,), (0.3, 0.7)  # of those, with one block and with two
+OFFSETS, OFFSET_DEVIATIONS = ((1.5,), (0.0,)), ((2.0,), (0.0,))
+USUAL_LEVELS = (0.5, -1.0), (0.0, -0.3)  # of the same experts, where nothing can be held out
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,7 @@ class Sample:
     images: Tensor  # as `unit_blocks`
     labels: np.ndarray  # places in `classes`
     classes: np.ndarray
+    widths: list[int]  # of the blocks
 
     @staticmethod
     def of(training: TrainingSet, kept: KeptImages, embedding: int, seed: int) -> "Sample":
@@ -46,7 +50,7 @@ class Sample:
         images, labels = unit_blocks(training.images.as_given(rows), embedding), places[training.codes[rows]]
         order = content_order(images, labels, seed, by_rank=True)
         order = order[place_in_class(labels[order]) < IMAGES_A_CLASS]
-        return Sample(images[order], labels[order], classes)
+        return Sample(images[order], labels[order], classes, block_widths(images.shape[1], embedding))
 
     @property
     def targets(self) -> Tensor:
@@ -79,57 +83,66 @@ def name_trust(sample: Sample, views: Tensor) -> float:
 
 def learn_weights(sample: Sample, texts: ClassTexts, trust: float, seed: int) -> Tensor:
     """(2, experts + 1): the weights and the offset for seen classes, and those for new ones."""
-    texts = texts[sample.classes]
-    episodes = list(_episodes(sample, texts, trust, seed))
-    mean, deviation = _prior(trust, described=any(words is not None for words in texts.words))
-    levels = _levels(sample, texts, episodes)
-
-    def shifted(weights: Tensor) -> Tensor:
-        """Each expert counts from its level on an image's own class, so that no weight acts as an offset."""
-        weights = weights.to(levels)
-        return torch.cat([weights[:, :-1], weights[:, -1:] - (weights[:, :-1] * levels).sum(1, True)], 1)
-
-    if not any(episode.first_new for episode in episodes):
-        return shifted(mean)
-
-    @torch.enable_grad()
-    def objective(steps: np.ndarray) -> tuple[float, np.ndarray]:
-        free = torch.tensor(steps, requires_grad=True)
-        loss = _loss(episodes, shifted(mean + deviation * free.view_as(mean))).cpu()
-        # The prior counts as much as one class, however many images that has.
-        loss = loss + free.square().sum() / (2 * len(sample.classes))
-        return loss.item(), torch.autograd.grad(loss, free)[0].numpy()
-
     from scipy.optimize import Bounds, minimize
 
-    lowest = -mean / deviation.clamp_min(1e-9)
+    texts = texts[sample.classes]
+    mean, deviation = _prior(trust, any(words is not None for words in texts.words), len(sample.widths))
+    episodes = list(_episodes(sample, texts, trust, seed))
+    if not any(episode.first_new for episode in episodes):
+        return _from_levels(mean, _usual_levels(sample, texts))
+    levels = _own_levels(episodes)
+
+    def weights_at(steps: Tensor) -> Tensor:
+        return _from_levels(mean + deviation * steps.view_as(mean), levels)
+
+    @torch.enable_grad()
+    def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
+        steps = torch.tensor(point, requires_grad=True)
+        # Each class counts as one observation beside the prior, however many images it has.
+        loss = _loss(episodes, weights_at(steps)).cpu() + steps.square().sum() / (2 * len(sample.classes))
+        return loss.item(), torch.autograd.grad(loss, steps)[0].numpy()
+
+    lowest = -mean / deviation.clamp_min(1e-9)  # no weight is negative, though an offset may be
     lowest[:, -1] = -torch.inf
     bounds = Bounds(lowest.flatten().numpy(), np.inf)
     found = minimize(objective, np.zeros(mean.numel()), jac=True, bounds=bounds, options={"ftol": 1e-7})
-    return shifted(mean + deviation * torch.from_numpy(found.x).view_as(mean))
+    return weights_at(torch.from_numpy(found.x))
 
 
-def _prior(trust: float, described: bool) -> tuple[Tensor, Tensor]:
+def _from_levels(weights: Tensor, levels: Tensor) -> Tensor:
+    """Each expert counts from its level on an image's own class, so that no weight acts as an offset."""
+    own, offsets = weights.to(levels).split([levels.shape[1], 1], 1)
+    return torch.cat([own, offsets - (own * levels).sum(1, keepdim=True)], 1)
+
+
+def _prior(trust: float, described: bool, blocks: int) -> tuple[Tensor, Tensor]:
+    """The weights' means and deviations."""
     views = trust * np.array(KNOWN_NAMES) + (1 - trust) * np.array(UNKNOWN_NAMES)
-    mean = torch.tensor([[*SEEN_TEXTS * views, *SEEN_REST], [*views, *NEW_REST]], dtype=torch.float64)
-    deviation, sentences = mean.new_tensor(DEVIATIONS), slice(2, len(VIEWS))
+    shares = np.array(BLOCK_SHARES[blocks - 1])
+    mean = np.hstack([[SEEN_TEXTS * views, views], np.kron(MEANS, shares), OFFSETS])
+    deviation = np.hstack([[TEXT_DEVIATIONS] * 2, np.kron(MEAN_DEVIATIONS, shares**0.5), OFFSET_DEVIATIONS])
     if not described:  # then nothing here can say how far to trust a new class's description
-        mean[0, sentences] *= trust
-        deviation[1, sentences] = 0
-    return mean, deviation
+        mean[0, 2 : len(VIEWS)] *= trust
+        deviation[1, 2 : len(VIEWS)] = 0
+    return torch.from_numpy(mean), torch.from_numpy(deviation)
 
 
-def _levels(sample: Sample, texts: ClassTexts, episodes: Sequence[Episode]) -> Tensor:
+def _own_levels(episodes: Sequence[Episode]) -> Tensor:
     """(2, experts): what the experts usually say of an image's own class, seen or new."""
-    if any(episode.first_new for episode in episodes):
-        levels = torch.stack([torch.cat([each.own(side) for each in episodes]).mean(0) for side in (0, 1)])
-        levels[0, : len(VIEWS)] = levels[1, : len(VIEWS)]
-        return levels
-    targets, views = sample.targets, texts.views
-    space, means = fit_image_space([(targets, sample.images)], targets.bincount(), views.shape[2])
-    said = Experts.of(space, views, space(means), means.new_ones(()))(means)
-    own = said.diagonal().mean(1)[: len(VIEWS)]
-    return torch.cat([own.expand(2, -1), own.new_tensor(USUAL_LEVELS)], 1)
+    levels = torch.stack([torch.cat([each.own(side) for each in episodes]).mean(0) for side in (0, 1)])
+    levels[0, : len(TEXT_EXPERTS)] = levels[1, : len(TEXT_EXPERTS)]  # a text scores alike, seen or new
+    return levels
+
+
+def _usual_levels(sample: Sample, texts: ClassTexts) -> Tensor:
+    space, means = fit_image_space(
+        [(sample.targets, sample.images)], sample.targets.bincount(), sample.widths
+    )
+    said = Experts.of(space, texts.views, space(means), means.new_ones(()))(means)
+    own = said.diagonal().mean(1)[: len(TEXT_EXPERTS)]
+    return torch.cat(
+        [own.expand(2, -1), own.new_tensor(USUAL_LEVELS).repeat_interleave(len(sample.widths), 1)], 1
+    )
 
 
 def _episodes(sample: Sample, texts: ClassTexts, trust: float, seed: int) -> Iterator[Episode]:
@@ -144,13 +157,15 @@ def _episodes(sample: Sample, texts: ClassTexts, trust: float, seed: int) -> Ite
         tested = np.concatenate([np.flatnonzero(spare), np.flatnonzero(is_new & (place < TESTED_A_CLASS))])
         known, targets = (torch.from_numpy(columns[rows]).to(device) for rows in (trained, tested))
 
-        blocks = [(known, sample.images[trained])]
-        space, means = fit_image_space(blocks, known.bincount(), texts.views.shape[2])
+        space, means = fit_image_space([(known, sample.images[trained])], known.bincount(), sample.widths)
         means = space(means)
-        predicted, unit = MeanTransfer.fit(texts[seen], means, trust)(texts[new]), mean_length(means)
+        predicted, units = (
+            MeanTransfer.fit(texts[seen], means, trust)(texts[new]),
+            space.lengths(means).mean(0),
+        )
         sides = (
-            Experts.of(space, texts.views[seen], means, unit)(sample.images[tested]),
-            Experts.of(space, texts.views[new], predicted, unit)(sample.images[tested]),
+            Experts.of(space, texts.views[seen], means, units)(sample.images[tested]),
+            Experts.of(space, texts.views[new], predicted, units)(sample.images[tested]),
         )
         yield Episode(sides, targets, int(spare.sum()), 1 / targets.bincount()[targets])
 
