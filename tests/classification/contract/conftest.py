@@ -38,6 +38,7 @@ MODELS = {
     "linear_2013": Linear2013(grid={"strength": [0.01], "ratio": [1], "svm_c": [0.1], "cost": [1]}),
     "conse": ConSE(grid={"c": [10]}),
     "dap": DAP(grid={"c": [10]}),
+    "vl": zsl.VisionLanguageClassifier(),  # `case` gives it a tower
     "own": zsl.ZeroShotModel(SharedWords()),
 }
 
@@ -59,6 +60,7 @@ def world():
         return (centres + 0.7 * random.normal(size=centres.shape)).astype(np.float32), labels
 
     return SimpleNamespace(
+        looks=looks,
         seen=seen,
         new=new,
         texts={name: " ".join(kind) for name, kind in kinds.items()},
@@ -72,9 +74,11 @@ def world():
 
 
 @pytest.fixture(scope="session", params=MODELS)
-def case(request, world):
+def case(request, world, word_tower):
     """One model: `fit` makes it on other data, and `fitted` is not to be changed."""
     unfitted, descriptions = MODELS[request.param], world.vectors if request.param == "dap" else world.texts
+    if request.param == "vl":
+        unfitted = clone(unfitted).set_params(model=word_tower({w: x[:16] for w, x in world.looks.items()}))
 
     def fit(x, y, names=None):
         described = {(names or {}).get(name, name): each for name, each in descriptions.items()}

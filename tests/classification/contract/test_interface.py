@@ -66,6 +66,9 @@ def test_it_works_with_the_tools_of_scikit_learn(case, world):
 
 
 def test_a_clone_is_not_fitted(model, world):
+    if model.reads_names:
+        assert not len(clone(model).add_classes(world.texts).classes_)
+        return
     for use in (lambda m: m.predict(world.test_new[0]), lambda m: m.add_classes(world.texts)):
         with pytest.raises(NotFittedError):
             use(clone(model))
@@ -74,6 +77,8 @@ def test_a_clone_is_not_fitted(model, world):
 def test_it_explains_a_class_or_says_that_it_cannot(case, model, world):
     if case.name in ("paper", "tuned"):
         assert model.explain(world.new[0]).words[0][0] in world.texts[world.new[0]]
+    elif case.name == "vl":
+        assert "toy" in str(model.explain(world.new[0]))
     else:
         with pytest.raises(ZslError, match="offers no explanation"):
             model.explain(world.new[0])

@@ -14,6 +14,8 @@ from zsl.classification.base import ESTIMATOR_FIELDS, ZeroShotEstimator
 from zsl.classification.classifier import class_array
 from zsl.classification.explanation.evidence import Explanation
 from zsl.classification.explanation.likeness import explain_by_likeness
+from zsl.classification.feature_rows import FeatureRows
+from zsl.classification.preparation import Preparation
 from zsl.classification.text.descriptions import parse_descriptions
 from zsl.classification.training_set import TrainingSet
 from zsl.classification.vision_language.experts import (
@@ -122,7 +124,8 @@ class VisionLanguageClassifier(ZeroShotEstimator):
             return self.image_features
         tower = self._tower()
         kind, width, _ = tower.checkpoint()
-        others = self.n_features_in_ - width if self.__sklearn_is_fitted__() else DINOV2_WIDTH
+        images = [self.kept_.centres] if self.__sklearn_is_fitted__() else self._class_list.examples.values()
+        others = next((each.shape[1] - width for each in images), DINOV2_WIDTH)
         if others not in (0, DINOV2_WIDTH):
             raise ZslError(
                 f"The model was trained on {others} further features of your own, so it cannot read images. "
@@ -187,7 +190,7 @@ class VisionLanguageClassifier(ZeroShotEstimator):
         tower = self._pinned() if like is None else like.tower_
         embedding = tower.checkpoint().width
         require_embedding(images.width, embedding)
-        kept, targets = data.kept(), data.targets
+        kept, targets = data.kept(split=embedding), data.targets
         batches = ((targets[rows], unit_blocks(images.as_given(rows), embedding)) for rows in images.blocks())
         space, means = fit_image_space(batches, targets.bincount(), block_widths(images.width, embedding))
 
@@ -204,6 +207,19 @@ class VisionLanguageClassifier(ZeroShotEstimator):
         self._transfer = MeanTransfer.fit(texts, space(means), self.name_trust_)
         experts = Experts.of(space, texts.views, space(means), self._units)
         return self._keep(kept, experts.classifier(kept.classes, self._weights[0], kept.preparation))
+
+    def _preparation(self) -> Preparation:
+        if self.__sklearn_is_fitted__():
+            return self.kept_.preparation
+        new = self.new_classifier_  # it knows the width, so that predicting opens no file of the tower
+        if isinstance(new, VisionLanguageScores):
+            return Preparation(split=new.texts.shape[1])
+        return Preparation(split=self._tower().checkpoint().width)
+
+    def _example_rows(self, features: Any) -> FeatureRows:
+        images = super()._example_rows(features)
+        require_embedding(images.width, self._preparation().split or 0)
+        return images
 
     def _tower(self) -> TextTower:
         return self.tower_ if self.__sklearn_is_fitted__() else self._pinned()

@@ -41,7 +41,7 @@ class Sample:
 
     @staticmethod
     def of(training: TrainingSet, kept: KeptImages, embedding: int, seed: int) -> "Sample":
-        order = content_order(unit_blocks(kept.centres, embedding), kept.labels, seed, by_rank=True)
+        order = content_order(kept.centres, kept.labels, seed, by_rank=True)
         classes = kept.labels[order[: min(len(training.classes), MOST_CLASSES)]]  # one image of each is first
         rows = np.random.default_rng(seed).permutation(np.flatnonzero(np.isin(training.codes, classes)))
         rows = np.sort(rows[place_in_class(training.codes[rows]) < MOST_READ_A_CLASS])
@@ -78,7 +78,9 @@ def name_trust(sample: Sample, views: Tensor) -> float:
     names = views[sample.classes, :2].mean(1)
     logits, factors = sample.images[:, : names.shape[1]] @ names.T, np.linspace(0, 1, 11)
     losses = torch.stack([cross_entropy(factor * logits, sample.targets) for factor in factors.tolist()])
-    return float(factors[int(losses.argmin())])
+    # The loss is flat where the names say nothing, and also where they say everything.
+    good = factors[(losses <= losses.min() + 1e-3).cpu().numpy()]
+    return float(good[-1]) if good[0] > 0 else 0.0
 
 
 def learn_weights(sample: Sample, texts: ClassTexts, trust: float, seed: int) -> Tensor:
