@@ -34,6 +34,11 @@ class Preparation:
     def features_at(self, positions: Tensor) -> Tensor:
         return positions if self.origin is None else self.origin + positions.double() * self.length
 
+    def blocks(self, width: int) -> list[slice]:
+        if self.split is None or width <= self.split:
+            return [slice(0, width)]
+        return [slice(0, self.split), slice(self.split, width)]
+
     def _unit_blocks(self, x: Tensor) -> Tensor:
         if self.split is None or x.shape[1] <= self.split:
             return unit_length(x)
@@ -45,10 +50,11 @@ def unit_length(x: Tensor) -> Tensor:
     return normalize(x / x.abs().amax(1, keepdim=True).clamp_min(torch.finfo(x.dtype).tiny))
 
 
-def warn_of_drowned_features(prepared: Tensor, columns: list[str] | None) -> None:
+def warn_of_drowned_features(prepared: Tensor, columns: list[str] | None, block: slice) -> None:
     """At unit length, one large column or a large offset leaves the images looking all alike."""
-    sample = prepared[:: -(-len(prepared) // 1000)]
+    sample = normalize(prepared[:: -(-len(prepared) // 1000), block])
     share, column = sample.square().mean(0).max(0)
+    column = column + block.start
     alike = sample.var(0, correction=0).sum().sqrt() < LEAST_SPREAD
     if share > MOST_OF_ONE_COLUMN and (alike or sample.shape[1] > 8):
         name = repr(columns[int(column)]) if columns else f"{int(column)} (from 0)"

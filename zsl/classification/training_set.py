@@ -98,7 +98,8 @@ class TrainingSet:
         else:
             self.images.check_finite()
         centres, preparation = self.images[self.rows], self.images.preparation
-        warn_of_drowned_features(centres, preparation.columns)
+        for block in preparation.blocks(self.images.width):
+            warn_of_drowned_features(centres, preparation.columns, block)
         labels, counts = self.codes[self.rows], np.bincount(self.codes)
         lengths = self.images.positions(self.rows).norm(dim=1, keepdim=True) if centred else None
         return KeptImages(self.descriptions, centres, labels, self.rows, counts, preparation, lengths)
