@@ -252,7 +252,8 @@ class ZeroShotEstimator(Method):
 
     def _with_examples(self, names: list[Any]) -> CalibratedClassifier:
         held, fitted = self._class_list, self.__sklearn_is_fitted__()
-        rule = self.example_rule() if fitted else rule_without_fit(next(iter(held.examples.values())))
+        some = next(iter(held.examples.values()))
+        rule = self.example_rule() if fitted else rule_without_fit(some, self._preparation())
         scored = [*held.seen, *held.new_columns]
         base = self._without_examples(scored) if scored else None
         counts = self.kept_.counts if fitted else np.zeros(0)

@@ -11,6 +11,7 @@ from zsl.classification.calibration import Calibration, class_weights
 from zsl.classification.examples.rule import ExampleRule, kinds_of
 from zsl.classification.examples.space import ExampleSpace
 from zsl.classification.held_out import HeldOutScores, Trial
+from zsl.classification.preparation import Preparation
 from zsl.classification.training_set import KeptImages
 from zsl.data.splits import place_in_class
 
@@ -23,8 +24,12 @@ USUAL_WEIGHTS = (
     (0.0, 22.0, 0.0, -6.0, -6.5),
     (0.0, 21.0, 2.0, -2.5, -9.5),
 )
-# With no fit there is nothing to whiten by, and all cosines are higher.
-WEIGHTS_WITHOUT_FIT = USUAL_WEIGHTS
+# With no fit there is nothing to whiten by, and all cosines are higher. These are for one example and for
+# very many, fitted on birds and flowers: with SigLIP's embedding alone, and with DINOv2's features beside it.
+WEIGHTS_WITHOUT_FIT = {
+    1: ((0.7, 29.0, 0.0, 0.0, -24.4), (0.4, 47.0, 0.0, 0.0, -42.6)),
+    2: ((0.7, 18.5, 0.0, 0.0, -12.9), (0.35, 27.0, 0.0, 0.0, -21.8)),
+}
 PRIOR_DEVIATIONS = (0.2, 5.0, 3.0, 3.0, 3.0)
 
 EPISODES = 10
@@ -41,8 +46,10 @@ class Episode(NamedTuple):
     weights: Tensor  # (images,), which sum to 1
 
 
-def rule_without_fit(examples: Tensor) -> ExampleRule:
-    return ExampleRule(ExampleSpace.plain(examples), examples.new_tensor(WEIGHTS_WITHOUT_FIT))
+def rule_without_fit(examples: Tensor, preparation: Preparation) -> ExampleRule:
+    with_examples = WEIGHTS_WITHOUT_FIT[len(preparation.blocks(examples.shape[1]))]
+    weights = [(1.0, 0.0, 0.0, 0.0, 0.0)] * 2 + [*with_examples] * 2
+    return ExampleRule(ExampleSpace.plain(examples), examples.new_tensor(weights))
 
 
 def fit_rule(
