@@ -43,7 +43,7 @@ class GivenRows:
     names: Sequence[str] | None = None
     columns: list[str] | None = None
 
-    def in_order_of(self, model: ZeroShotEstimator) -> "GivenRows":
+    def in_order_of(self, model: "ZeroShotEstimator") -> "GivenRows":
         """A table's columns are matched by name, if the model was trained on named ones."""
         wanted = model.kept_.preparation.columns if hasattr(model, "kept_") else None
         if not (wanted and self.columns):
