@@ -71,7 +71,7 @@ def test_streaming_from_disk_with_no_room_for_blocks_gives_the_same(toy, tmp_pat
 
 @pytest.fixture
 def many(monkeypatch):
-    """Images sorted by class, with a sample of a fifth, and the models of all of them at every step."""
+    """Fits 3,000 images, sorted by class, through a sample. It gives T, and the passes that it made."""
     x, y = SyntheticClasses(classes=10, width=8, traits=6, noise=1.0).images(3000)
     order, passes = np.argsort(y, kind="stable"), []
     texts = {name: np.random.default_rng(at).normal(size=4) for at, name in enumerate(np.unique(y))}
@@ -80,11 +80,11 @@ def many(monkeypatch):
         passes.append(len(x) / 3000)
         return GaussianKernel()(x, y)
 
-    def fit(sample, solver=None):
+    def fit(sample, solver=None, device="cpu"):
         monkeypatch.setattr(kernel_blocks, "SAMPLE", sample)
         monkeypatch.setattr(kernel_blocks, "SAMPLE_A_CLASS", 1)
         passes.clear()
-        model = ZeroShotClassifier(image_kernel=kernel, n_centres=16, solver=solver)
+        model = ZeroShotClassifier(image_kernel=kernel, n_centres=16, solver=solver, device=device)
         return model.fit(x[order], y[order], texts).transfer_, sum(passes)
 
     monkeypatch.setattr(feature_rows, "BLOCK", 500)
@@ -104,6 +104,14 @@ def test_a_sample_with_its_corrections_reaches_the_optimum_of_all_the_images(man
     ]
     assert passes < 6
     assert errors[0] < 0.01 and errors[1] < errors[2] / 2
+
+
+@pytest.mark.gpu
+def test_a_sample_gives_the_same_on_a_gpu(many):
+    on_gpu = many(600, device="cuda")[0].matrix
+    assert on_gpu.is_cuda
+    on_cpu = many(600)[0].matrix
+    assert (on_gpu.cpu() - on_cpu).norm() < 0.03 * on_cpu.norm()  # each stops within its tolerance
 
 
 def test_a_sample_that_misleads_is_given_up(many, monkeypatch):

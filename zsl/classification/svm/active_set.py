@@ -77,10 +77,10 @@ def _first_priority(x: Tensor, gradient: Tensor, lower: Tensor, upper: Tensor) -
 
 
 def _priority(x: Tensor, gradient: Tensor, lower: Tensor, upper: Tensor) -> tuple[Tensor, Tensor]:
-    """How hard each fixed variable pulls from its bound, or ∞ for a free one; and each row's hardest."""
+    """How much each fixed variable wants to leave its bound, or ∞ for a free one; and each row's most."""
     at_lower, at_upper = x <= lower, x >= upper
-    pull = gradient.abs().masked_fill_(torch.where(gradient > 0, at_lower, at_upper), 0)
-    return pull.where(at_lower | at_upper, torch.inf), pull.amax(1)
+    urge = gradient.abs().masked_fill_(torch.where(gradient > 0, at_lower, at_upper), 0)
+    return urge.where(at_lower | at_upper, torch.inf), urge.amax(1)
 
 
 def _newton_step(
