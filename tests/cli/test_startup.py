@@ -69,6 +69,7 @@ def test_an_exported_model_gives_the_same_predictions_without_torch(folder, bund
     )
     assert "onnxruntime" in imported and not imported & {"torch", "sklearn", "pandas", *HEAVY}
     main(["predict", str(folder / "model.pt"), *inputs, f"--output={tmp_path}/b.json"])
+    assert max(probabilities("a.json").values()) > 0.4  # or any model of four classes would pass
     assert probabilities("a.json") == pytest.approx(probabilities("b.json"), abs=0.05)
 
 

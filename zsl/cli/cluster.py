@@ -26,7 +26,7 @@ def place_from_launcher() -> Place | None:
         local_rank, processes = int(variables["LOCAL_RANK"]), int(variables["WORLD_SIZE"])
         place = Place(int(variables.get("RANK", local_rank)), local_rank, processes)
     elif _started_by_srun():
-        processes = int(variables.get("SLURM_STEP_NUM_TASKS") or variables.get("SLURM_NTASKS", 1))
+        processes = int(variables.get("SLURM_STEP_NUM_TASKS") or variables.get("SLURM_NTASKS", "1"))
         place = Place(int(variables["SLURM_PROCID"]), int(variables.get("SLURM_LOCALID", 0)), processes)
     else:
         return None
@@ -66,7 +66,7 @@ def join(place: Place, device: str, whatever_the_commands: bool) -> None:
     elif device.startswith("cuda:"):
         raise ZslError("With several processes use device=auto, which gives each its own GPU.")
     else:
-        atexit.register(lambda: dist.is_initialized() and dist.destroy_process_group())
+        atexit.register(dist.destroy_process_group)
 
 
 def _meet_on_first_node() -> None:

@@ -65,8 +65,8 @@ def test_an_interrupted_extraction_resumes(photos):
 
 def test_a_look_up_opens_only_its_own_row(photos, monkeypatch):
     rows(photos)
-    opened, real = [], cache.NpzFile
-    monkeypatch.setattr(cache, "NpzFile", lambda file: opened.append(file) or real(file))
+    opened, real = [], np.load
+    monkeypatch.setattr(np, "load", lambda file: opened.append(file) or real(file))
     rows(photos[:1])
     assert len(opened) == 1
 

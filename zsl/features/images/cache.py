@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
-from numpy.lib.npyio import NpzFile
 from PIL import Image
 from tqdm import tqdm
 
@@ -83,8 +82,8 @@ class FeatureCache:
     def _stored(self, key: str) -> np.ndarray | None:
         """A file that is damaged, or is still being written, fails its zip checksum and counts as absent."""
         try:
-            with self._path(key).open("rb") as file:
-                return NpzFile(file)["row"]
+            with self._path(key).open("rb") as file, np.load(file) as stored:
+                return stored["row"]
         except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
             return None
 
