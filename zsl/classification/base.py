@@ -256,8 +256,7 @@ class ZeroShotEstimator(Method):
         rule = self.example_rule() if fitted else rule_without_fit(some, self._preparation())
         scored = [*held.seen, *held.new_columns]
         base = self._without_examples(scored) if scored else None
-        counts = self.kept_.counts if fitted else np.zeros(0)
-        everything = rule.classifier(held, base, counts, self._preparation())
+        everything = rule.classifier(held, base, self._preparation())
         column = {name: at for at, name in enumerate(held.names)}
         return CalibratedClassifier.of(names, [Term.of(everything, map(column.get, names), 1.0)], [0.0])
 

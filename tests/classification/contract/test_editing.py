@@ -33,6 +33,13 @@ def test_classes_with_no_one_and_many_examples_all_get_their_images(model, world
     assert right[:60].mean() > 0.85 and right[60:].mean() > 0.35
 
 
+def test_an_example_of_one_class_leaves_the_odds_among_the_others_as_they_were(model, world):
+    x, others = world.test_new[0], world.seen + world.new[1:]
+    before = model.classifier(others).predict_proba(x)
+    model.add_examples(world.examples[0][:1], world.new[:1]).add_examples(world.strangers[0][0], "stranger")
+    np.testing.assert_allclose(model.classifier(others).predict_proba(x), before, atol=1e-4)
+
+
 def test_the_description_goes_on_counting(case, model, world):
     name, example = world.new[0], world.examples[0][:1]
     misdescribed = deepcopy(model).add_classes({name: case.descriptions[world.new[3]]})

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from zsl.classification.calibration import Calibration, class_weights
-from zsl.classification.examples.rule import ExampleRule, kinds_of
+from zsl.classification.examples.rule import ExampleRule, among_plain, kinds_of
 from zsl.classification.examples.space import ExampleSpace
 from zsl.classification.held_out import HeldOutScores, Trial
 from zsl.classification.preparation import Preparation
@@ -17,8 +17,8 @@ from zsl.data.splits import place_in_class
 
 # The weights' prior, by kind and term as in `ExampleRule`. It decides where there are few classes.
 USUAL_WEIGHTS = (
-    (0.35, 17.0, 0.0, 0.0, -9.0),
-    (1.1, 0.0, 0.0, 0.0, 0.0),
+    (0.15, 17.0, 0.0, -1.0, -8.7),
+    (1.0, 0.0, 0.0, 0.0, 0.3),
     (0.6, 19.0, 0.0, -6.0, -4.0),
     (0.2, 19.0, 2.0, -3.0, -8.5),
     (0.0, 22.0, 0.0, -6.0, -6.5),
@@ -43,6 +43,7 @@ class Episode(NamedTuple):
     """Each tested image's own class comes first among its rivals."""
 
     terms: Tensor  # (images, rivals, 6 kinds × 5 terms)
+    odds: Tensor  # (images, rivals): a plain class's log-probability among the plain ones, and else 0
     weights: Tensor  # (images,), which sum to 1
 
 
@@ -98,16 +99,28 @@ def _episode(
     has_text = torch.from_numpy(described).to(device)
     kinds = kinds_of(columns < seen, has_text, torch.from_numpy(counts).to(images))
     base = logits[tested].masked_fill(~has_text, -torch.inf).log_softmax(1).masked_fill(~has_text, 0)
+    plain = torch.from_numpy(counts == 0).to(device)
+    base, odds = among_plain(base, plain)
     cosines = [images[tested] @ direction.T for direction in (looks.mean, looks.distinctive)]
     terms = torch.stack([base, *cosines, looks.crowding.expand_as(base), torch.ones_like(base)], 2)
+    weights = class_weights(labels[tested], seen, classes - seen)[labels[tested]].to(terms)
+    return Episode(*_of_rivals(terms, kinds, odds, plain, labels[tested]), weights / weights.sum())
 
-    usual = (terms * (kinds @ kinds.new_tensor(USUAL_WEIGHTS))).sum(2)
-    rivals = usual.scatter(1, labels[tested, None], torch.inf).topk(min(RIVALS, classes)).indices
-    terms = terms.gather(1, rivals[..., None].expand(-1, -1, terms.shape[2]))
-    weights = class_weights(labels[tested], seen, classes - seen)[labels[tested]]
-    return Episode(
-        (kinds[rivals][..., None] * terms[:, :, None]).flatten(2), (weights / weights.sum()).to(terms)
+
+def _of_rivals(
+    terms: Tensor, kinds: Tensor, odds: Tensor, plain: Tensor, labels: Tensor
+) -> tuple[Tensor, Tensor]:
+    """From the (images, classes, 5) terms of all classes to `Episode.terms` and `Episode.odds`."""
+    usual = kinds.new_tensor(USUAL_WEIGHTS)
+    group = kinds.T @ (odds.exp()[..., None] * terms)
+    logits = torch.where(plain, odds + (group * usual).sum((1, 2))[:, None], (terms * (kinds @ usual)).sum(2))
+    rivals = logits.scatter(1, labels[:, None], torch.inf).topk(min(RIVALS, len(kinds))).indices
+    own = (
+        kinds[rivals][..., None]
+        * terms.gather(1, rivals[..., None].expand(-1, -1, terms.shape[2]))[:, :, None]
     )
+    by_kind = torch.where(plain[rivals][..., None, None], group[:, None], own)
+    return by_kind.flatten(2), odds.gather(1, rivals) * plain[rivals]
 
 
 @torch.inference_mode(False)
@@ -117,7 +130,7 @@ def _likeliest_weights(episodes: Sequence[Episode], images: int) -> Tensor:
     usual = torch.tensor(USUAL_WEIGHTS)
     if not episodes:
         return usual
-    episodes = [Episode(terms.clone(), weights.clone()) for terms, weights in episodes]
+    episodes = [Episode(*(each.clone() for each in episode)) for episode in episodes]  # for autograd
     usual = usual.to(episodes[0].terms)
     deviations, free = usual.new_tensor(PRIOR_DEVIATIONS), torch.zeros_like(usual, requires_grad=True)
     optimiser = torch.optim.LBFGS([free], max_iter=100, tolerance_change=1e-7, line_search_fn="strong_wolfe")
@@ -125,8 +138,8 @@ def _likeliest_weights(episodes: Sequence[Episode], images: int) -> Tensor:
     def loss() -> Tensor:
         optimiser.zero_grad()
         total = free.square().sum() / (2 * images)
-        for terms, weights in episodes:
-            logits = terms @ (usual + free * deviations).flatten()
+        for terms, odds, weights in episodes:
+            logits = odds + terms @ (usual + free * deviations).flatten()
             total = total + weights @ (logits.logsumexp(1) - logits[:, 0]) / len(episodes)
         total.backward()
         return total

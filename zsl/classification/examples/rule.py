@@ -25,6 +25,13 @@ def kinds_of(seen: Tensor, described: Tensor, examples: Tensor) -> Tensor:
     return torch.stack([seen, ~seen & ~has, both * one, both * (1 - one), alone * one, alone * (1 - one)], 1)
 
 
+def among_plain(log_probabilities: Tensor, plain: Tensor) -> tuple[Tensor, Tensor]:
+    """The same, with each plain class's replaced by their group's; and each one's within that group."""
+    only_plain = log_probabilities.masked_fill(~plain, -1e9)
+    group = only_plain.logsumexp(1, keepdim=True)
+    return torch.where(plain, group, log_probabilities), only_plain - group
+
+
 @stored("example_rule", "space", "weights")
 @dataclass(frozen=True, eq=False)
 class ExampleRule:
@@ -32,45 +39,40 @@ class ExampleRule:
 
     The terms are its log-probability without any examples, the image's cosines with its `Looks.mean` and
     `Looks.distinctive`, its `Looks.crowding`, and 1.
+
+    The *plain* classes, seen or without examples, keep their odds among themselves, so that an example of one
+    class cannot spoil another two. They compete as a group, with the mean of their logits under those odds.
     """
 
     space: ExampleSpace
     weights: Tensor  # (6 kinds, 5 terms)
 
     def classifier(
-        self, held: ClassList, base: CalibratedClassifier | None, counts: np.ndarray, preparation: Preparation
+        self, held: ClassList, base: CalibratedClassifier | None, preparation: Preparation
     ) -> "ExampleClassifier":
-        """Of all the classes `held`. `base` knows nothing of examples. `counts` are the training images.
+        """Of all the classes `held`. `base` knows nothing of examples.
 
-        A seen class's examples join its mean. They also stand as a class of their own, and the better of the
-        two scores counts: a few images of another plumage would be lost among the many of the usual one.
+        A seen class's examples stand as a class of their own, and the better of the two scores counts: a few
+        images of another plumage would be lost among the many of the usual one.
         """
-        names, like = held.names, self.space.centre
-        again = [name for name in held.examples if name in held.seen]
-        place = {name: at for at, name in enumerate(names)}
-        sums, examples = (
-            like.new_zeros(len(names) + len(again), len(like)),
-            like.new_zeros(len(names) + len(again)),
+        like, rows = self.space.centre, [*held.names, *(name for name in held.examples if name in held.seen)]
+        last_row = {name: at for at, name in enumerate(rows)}
+        sizes = [len(each) for each in held.examples.values()]
+        owners = torch.tensor(
+            np.repeat([last_row[name] for name in held.examples], sizes), device=like.device
         )
-        sizes = [len(rows) for rows in held.examples.values()]
-        owners = torch.tensor(np.repeat([place[name] for name in held.examples], sizes), device=like.device)
+        sums = like.new_zeros(len(rows), len(like))
         sums.index_add_(0, owners, self.space(torch.cat(list(held.examples.values()))))
-        examples.index_add_(0, owners, like.new_ones(len(owners)))
-        twins = torch.arange(len(names), device=like.device)
-        originals = twins[[place[name] for name in again]]
-        sums[len(names) :], examples[len(names) :] = sums[originals], examples[originals]
-        twins[originals] = torch.arange(len(names), len(sums), device=like.device)
-        columns = list(held.seen.values())
-        sums[: len(columns)] += self.space.seen_means[columns] * like.new_tensor(counts[columns])[:, None]
+        sums[: len(held.seen)] = self.space.seen_means[list(held.seen.values())]
+        examples = owners.bincount(minlength=len(rows)).to(like)
 
         base_column = {name: at for at, name in enumerate([] if base is None else base.classes_.tolist())}
-        in_base = twins.new_tensor([base_column.get(name, -1) for name in names] + [-1] * len(again))
-        seen_columns = twins.new_tensor([held.seen.get(name, -1) for name in [*names, *again]])
-        seen = torch.arange(len(sums), device=like.device) < len(columns)
+        in_base = owners.new_tensor([base_column.get(name, -1) for name in rows])
+        seen = torch.arange(len(rows), device=like.device) < len(held.seen)
         weights = (kinds_of(seen, in_base >= 0, examples) @ self.weights).T
-        looks = self.space.looks(sums, seen_columns)
+        looks = self.space.looks(sums, owners.new_tensor([held.seen.get(name, -1) for name in rows]))
         return ExampleClassifier(
-            classes_=class_array(names),
+            classes_=class_array(held.names),
             preparation=preparation,
             space=self.space,
             directions=weights[1, :, None] * looks.mean + weights[2, :, None] * looks.distinctive,
@@ -78,14 +80,15 @@ class ExampleRule:
             base=base,
             base_columns=in_base.clamp_min(0),
             base_weights=weights[0] * (in_base >= 0),
-            twins=twins,
+            plain=examples == 0,
+            twins=owners.new_tensor([last_row[name] for name in held.names]),
         )
 
 
 @stored(
     "example_classifier",
     *("classes_", "preparation", "space", "directions", "offsets"),
-    *("base", "base_columns", "base_weights", "twins"),
+    *("base", "base_columns", "base_weights", "plain", "twins"),
 )
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ExampleClassifier(Classifier):
@@ -99,6 +102,7 @@ class ExampleClassifier(Classifier):
     base: CalibratedClassifier | None
     base_columns: Tensor
     base_weights: Tensor
+    plain: Tensor  # bool
     twins: Tensor  # each class's second row, or its only one
 
     @property
@@ -112,5 +116,10 @@ class ExampleClassifier(Classifier):
     def scores(self, x: Tensor) -> Tensor:
         logits = torch.addmm(self.offsets, self.space(self.preparation.positions(x)), self.directions.T)
         if self.base is not None:
-            logits = logits + self.base.scores(x).log_softmax(1)[:, self.base_columns] * self.base_weights
+            described, odds = among_plain(
+                self.base.scores(x).log_softmax(1)[:, self.base_columns], self.plain
+            )
+            logits = logits + described * self.base_weights
+            group = (odds.exp() * logits).sum(1, keepdim=True)
+            logits = torch.where(self.plain, odds + group, logits)
         return torch.maximum(logits[:, : len(self.twins)], logits[:, self.twins])

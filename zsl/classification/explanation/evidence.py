@@ -92,6 +92,10 @@ def explain(model: Any, name: Any, features: Any, top: int) -> Explanation:
     """`model` is a `SeenClassMixture`."""
     check_request(model, name, top)
     description = model.new_descriptions_[name]
+    if len(description) == 0:
+        raise ZslError(
+            f"{str(name)!r} is known from its examples alone, so there is no description to explain."
+        )
     weights = model.text_weights({name: description}, strict=True)
     coefficients = model.coefficients(weights)
     row = _mean_kernel_row(model, coefficients, features)
