@@ -24,6 +24,7 @@ from zsl.classification.vision_language.experts import (
     expert_names,
     require_embedding,
 )
+from zsl.classification.vision_language.extractor import default_extractor
 from zsl.classification.vision_language.image_space import block_widths, fit_image_space, unit_blocks
 from zsl.classification.vision_language.prompts import ClassReader, photo_of, spoken, spoken_names
 from zsl.classification.vision_language.subjects import find_subject
@@ -31,15 +32,11 @@ from zsl.classification.vision_language.transfer import ClassTexts, MeanTransfer
 from zsl.classification.vision_language.weights import Sample, learn_weights, name_trust
 from zsl.errors import ZslError
 from zsl.features.images.base import ImageFeatures
-from zsl.features.images.clip import CLIP
-from zsl.features.images.concatenated import Concatenated
-from zsl.features.images.dinov2 import DINOv2
 from zsl.features.images.siglip import SigLIP
 from zsl.features.text.base import Texts
 from zsl.features.text.tower import TextTower
 from zsl.storage import stored
 
-DINOV2_WIDTH = 384
 UNFITTED_SENTENCES = 0.15  # without a fit, a description's share of its class's embedding
 
 
@@ -122,19 +119,10 @@ class VisionLanguageClassifier(ZeroShotEstimator):
         """`image_features` or, where that is None, the default for features of the width trained on."""
         if self.image_features is not None:
             return self.image_features
-        tower = self._tower()
-        kind, width, _ = tower.checkpoint()
         images = [self.kept_.centres] if self.__sklearn_is_fitted__() else self._class_list.examples.values()
-        others = next((each.shape[1] - width for each in images), DINOV2_WIDTH)
-        if others not in (0, DINOV2_WIDTH):
-            raise ZslError(
-                f"The model was trained on {others} further features of your own, so it cannot read images. "
-                "Give it features, or set image_features to their extractor."
-            )
-        first = (SigLIP if kind == "siglip" else CLIP)(
-            tower.model, tower.checksum, device=self.device, revision=tower.revision
+        default = default_extractor(
+            self._tower(), next((each.shape[1] for each in images), None), self.device
         )
-        default = Concatenated([first, DINOv2(device=self.device)]) if others else first
         if getattr(self, "_extractor", None) != default:  # the one in use keeps its networks loaded
             self._extractor = default
         return self._extractor
@@ -173,11 +161,12 @@ class VisionLanguageClassifier(ZeroShotEstimator):
         saved = copy(super().for_saving())
         saved.tower_ = self._tower()
         saved.model = saved.tower_.model
-        with suppress(ZslError):  # with features of the user's own, the file has no extractor
-            extractor = self.extractor()
-            for part in getattr(extractor, "parts", ()) if self.image_features is None else ():
-                part.for_saving()
-            saved.image_features = extractor
+        if self.image_features is None:
+            with suppress(ZslError):  # the features are the user's own, or DINOv2 cannot be had to pin it
+                default: Any = self.extractor()
+                for backbone in getattr(default, "parts", [default]):
+                    backbone.for_saving()
+                saved.image_features = default
         return saved
 
     @torch.inference_mode(False)  # the weights are learned by gradients, whatever mode the caller is in
@@ -249,9 +238,10 @@ class VisionLanguageClassifier(ZeroShotEstimator):
     def _unfitted_texts(self, names: Sequence[str], descriptions: Sequence[Texts]) -> Tensor:
         """With no images to go by, the names say what the subject is."""
         tower = self._tower()
+        scale = tower.checkpoint().scale
         reader = ClassReader(tower, self._subject_of(tower.embed(list(map(photo_of, names)), self.device)))
         texts = reader.plain(names, self.device)
         if described := [at for at, each in enumerate(descriptions) if each]:
             openings = reader.openings([descriptions[at] for at in described], self.device)
             texts[described] = texts[described].lerp(openings, UNFITTED_SENTENCES)
-        return (tower.checkpoint().scale * texts).to(resolve_device(self.device))
+        return (scale * texts).to(resolve_device(self.device))

@@ -88,9 +88,10 @@ def learn_weights(sample: Sample, texts: ClassTexts, trust: float, seed: int) ->
     from scipy.optimize import Bounds, minimize
 
     texts = texts[sample.classes]
-    mean, deviation = _prior(trust, any(words is not None for words in texts.words), len(sample.widths))
     episodes = list(_episodes(sample, texts, trust, seed))
-    if not any(episode.first_new for episode in episodes):
+    measured = any(episode.first_new for episode in episodes)
+    mean, deviation = _prior(sample, texts, trust, measured)
+    if not measured:
         return _from_levels(mean, _usual_levels(sample, texts))
     levels = _own_levels(episodes)
 
@@ -117,13 +118,16 @@ def _from_levels(weights: Tensor, levels: Tensor) -> Tensor:
     return torch.cat([own, offsets - (own * levels).sum(1, keepdim=True)], 1)
 
 
-def _prior(trust: float, described: bool, blocks: int) -> tuple[Tensor, Tensor]:
+def _prior(sample: Sample, texts: ClassTexts, trust: float, measured: bool) -> tuple[Tensor, Tensor]:
     """The weights' means and deviations."""
     views = trust * np.array(KNOWN_NAMES) + (1 - trust) * np.array(UNKNOWN_NAMES)
-    shares = np.array(BLOCK_SHARES[blocks - 1])
-    mean = np.hstack([[SEEN_TEXTS * views, views], np.kron(MEANS, shares), OFFSETS])
+    shares = np.array(BLOCK_SHARES[len(sample.widths) - 1])
+    # A mean of very few images says less, and so does one whose usual cosine cannot be measured.
+    images = np.median(np.bincount(sample.labels))
+    worth = min(1.0, 1.2 * images / (images + 2)) * (1.0 if measured else 0.5)
+    mean = np.hstack([[SEEN_TEXTS * views, views], worth * np.kron(MEANS, shares), worth * np.array(OFFSETS)])
     deviation = np.hstack([[TEXT_DEVIATIONS] * 2, np.kron(MEAN_DEVIATIONS, shares**0.5), OFFSET_DEVIATIONS])
-    if not described:  # then nothing here can say how far to trust a new class's description
+    if not any(texts.words):  # then nothing here can say how far to trust a new class's description
         mean[0, 2 : len(VIEWS)] *= trust
         deviation[1, 2 : len(VIEWS)] = 0
     return torch.from_numpy(mean), torch.from_numpy(deviation)
