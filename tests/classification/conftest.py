@@ -20,7 +20,7 @@ def word_tower(tmp_path_factory):
         folder, width = tmp_path_factory.mktemp("tower").resolve(), len(next(iter(looks.values())))
         (folder / "config.json").write_text(json.dumps({"model_type": "siglip"}))
         tensors = {"text_model.head.weight": torch.eye(width), "logit_scale": torch.tensor([scale]).log()}
-        save_file(tensors, folder / "model.safetensors")
+        save_file(tensors | {"logit_bias": torch.tensor([-0.9 * scale])}, folder / "model.safetensors")
         towers[str(folder)] = looks, width
         return str(folder)
 

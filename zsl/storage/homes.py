@@ -28,6 +28,7 @@ HOMES = {
     "choice": "zsl.classification.prototypes.episodes",
     "zero_shot_classifier_cv": "zsl.classification.prototypes.estimator",
     "stranger_test": "zsl.classification.strangers",
+    "name_test": "zsl.classification.strangers",
     "mkl": "zsl.classification.svm.mkl",
     "svm_dt": "zsl.classification.svm.svm_dt",
     "text_mix": "zsl.classification.text.mix",

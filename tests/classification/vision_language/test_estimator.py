@@ -7,6 +7,7 @@ import torch
 
 import zsl
 from zsl import ZslError
+from zsl.benchmark import vision_language as stage
 from zsl.classification.held_out import quietly
 from zsl.classification.vision_language import weights
 from zsl.classification.vision_language.alone import VisionLanguageAlone
@@ -147,6 +148,20 @@ def test_examples_count_with_no_fit(aviary):
     assert model.add_examples(*aviary.train).score(x, y) > before + 0.05
 
 
+def test_an_image_like_no_other_is_known_once_its_name_is_added(aviary):
+    rose = TextTower(aviary.tower).embed(["rose"]).numpy()
+    x, model = np.hstack([rose, -aviary.train[0][:1, aviary.width :]]), fitted(aviary)
+    known = [
+        edit().classifier("all").is_known(x).item()
+        for edit in (
+            lambda: model,
+            lambda: model.add_classes(["rose"]),
+            lambda: model.remove_classes(["rose"]),
+        )
+    ]
+    assert known == [False, True, False]
+
+
 def test_a_saved_model_predicts_with_no_tower(aviary, tmp_path, monkeypatch):
     x = aviary.test_new[0]
     models = fitted(aviary), zsl.VisionLanguageClassifier(aviary.tower, image_features=zsl.features.Pixels())
@@ -199,3 +214,8 @@ def test_a_fit_on_a_gpu_answers_alike(aviary):
 def test_bad_input_is_named(aviary, use, message):
     with pytest.raises(ZslError, match=message):
         use(zsl.VisionLanguageClassifier(aviary.tower), *aviary.train)
+
+
+@pytest.mark.slow
+def test_the_benchmark_stage():
+    assert [row.note.endswith("the row above") for row in stage.run(quick=True)] == [False, True] * 2

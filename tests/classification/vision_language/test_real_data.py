@@ -10,9 +10,16 @@ import zsl
 from zsl.classification.vision_language.alone import VisionLanguageAlone
 from zsl.cli.main import main
 from zsl.data.sets.birds import load_birds
+from zsl.data.sets.flowers import load_flowers
 from zsl.data.splits import choose_splits, place_in_class
 
 pytestmark = pytest.mark.filterwarnings("ignore::zsl.ZslWarning")
+
+
+@pytest.fixture(autouse=True)
+def lasting_cache(request, monkeypatch):
+    """Embedding the texts takes minutes, so pytest keeps them from one run to the next."""
+    monkeypatch.setenv("ZSL_CACHE_DIR", str(request.config.cache.mkdir("siglip")))
 
 
 @pytest.fixture(scope="module")
@@ -101,3 +108,13 @@ def test_it_gains_from_one_example_and_again_from_four(birds):
         among_new = accuracy(taught.classifier("new"), birds, tested)
         figures.append([among_new, harmonic_mean(taught, birds, split.test_seen, tested)])
     assert (np.diff(figures, axis=0) > 0).all(), figures
+
+
+def test_a_name_makes_its_images_known_and_no_others(birds):
+    flowers, seen = load_flowers("siglip-base+dinov2-small"), np.isin(birds.labels, birds.classes[::5])
+    model = zsl.VisionLanguageClassifier().fit(birds.features[seen], birds.labels[seen])
+    model.add_classes([name for name in birds.classes if name not in model.classes_])
+    assert model.classifier("all").is_known(flowers.features).mean() < 0.01
+    known = model.add_classes(["sunflower"]).classifier("all").is_known(flowers.features)
+    print(f"{known[flowers.labels == 'sunflower'].mean():.3f} of sunflowers; {known.mean():.3f} of all")
+    assert known[flowers.labels == "sunflower"].mean() > 0.8 and known.mean() < 0.05

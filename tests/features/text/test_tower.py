@@ -85,7 +85,7 @@ def assert_agrees(name, network, tokenizer, processor, photos, least):
     ):
         cosines = normalize(ours) @ expected.T
         assert cosines.diagonal().min() > least and cosines.argmax(1).tolist() == list(range(len(ours)))
-    assert model.tower_.checkpoint()[1:] == (width, pytest.approx(network.logit_scale.exp().item()))
+    assert model.tower_.checkpoint()[1:3] == (width, pytest.approx(network.logit_scale.exp().item()))
 
 
 def test_a_checkpoint_of_either_kind_agrees_with_transformers(checkpoint, photos):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from zsl.classification.explanation.evidence import Explanation
 from zsl.classification.explanation.likeness import explain_by_likeness
 from zsl.classification.feature_rows import FeatureRows
 from zsl.classification.preparation import Preparation
+from zsl.classification.strangers import NameTest, StrangerTest
 from zsl.classification.text.descriptions import parse_descriptions
 from zsl.classification.training_set import TrainingSet
 from zsl.classification.vision_language.experts import (
@@ -26,7 +28,7 @@ from zsl.classification.vision_language.experts import (
 )
 from zsl.classification.vision_language.extractor import default_extractor
 from zsl.classification.vision_language.image_space import block_widths, fit_image_space, unit_blocks
-from zsl.classification.vision_language.prompts import ClassReader, photo_of, spoken, spoken_names
+from zsl.classification.vision_language.prompts import VIEWS, ClassReader, photo_of, spoken, spoken_names
 from zsl.classification.vision_language.subjects import find_subject
 from zsl.classification.vision_language.transfer import ClassTexts, MeanTransfer, fit_reader, read_words
 from zsl.classification.vision_language.weights import Sample, learn_weights, name_trust
@@ -113,7 +115,10 @@ class VisionLanguageClassifier(ZeroShotEstimator):
             return VisionLanguageScores(classes, texts, texts.new_zeros(len(texts)))
         read = self._read(names, list(described.values()))
         experts = Experts.of(self._space, read.views, self._transfer(read), self._units)
-        return experts.classifier(classes, self._weights[1], self.kept_.preparation)
+        new = experts.classifier(classes, self._weights[1], self.kept_.preparation)
+        bare = read.views[:, VIEWS.index("name")] * read.views.new_tensor([[bool(name)] for name in names])
+        bias = self.tower_.checkpoint().bias
+        return new if bias is None else replace(new, names=NameTest(bare, bias))
 
     def extractor(self) -> ImageFeatures:
         """`image_features` or, where that is None, the default for features of the width trained on."""
@@ -204,6 +209,13 @@ class VisionLanguageClassifier(ZeroShotEstimator):
         if isinstance(new, VisionLanguageScores):
             return Preparation(split=new.texts.shape[1])
         return Preparation(split=self._tower().checkpoint().width)
+
+    def _stranger_test(self) -> StrangerTest | None:
+        test, columns = super()._stranger_test(), list(self._class_list.new_columns.values())
+        names = getattr(self.new_classifier_, "names", None)
+        if test is None or names is None or not columns:
+            return test
+        return replace(test, names=replace(names, embeddings=names.embeddings[columns]))
 
     def _example_rows(self, features: Any) -> FeatureRows:
         images = super()._example_rows(features)

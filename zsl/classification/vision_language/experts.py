@@ -9,6 +9,7 @@ from torch.nn.functional import cosine_similarity, pad
 
 from zsl.classification.classifier import Classifier
 from zsl.classification.preparation import Preparation
+from zsl.classification.strangers import NameTest
 from zsl.classification.vision_language.image_space import ImageSpace, unit_blocks
 from zsl.classification.vision_language.prompts import VIEWS
 from zsl.errors import ZslError
@@ -20,7 +21,9 @@ BLOCKS = "embedding", "other"
 CENTRING = 0.0, 0.0, 0.75, 0.75
 
 
-@stored("vision_language_scores", "classes_", "texts", "biases", "space", "directions", "preparation")
+@stored(
+    "vision_language_scores", "classes_", "texts", "biases", "space", "directions", "preparation", "names"
+)
 @dataclass(frozen=True, eq=False, repr=False)
 class VisionLanguageScores(Classifier):
     """Logits: the embedding times `texts`, plus the whitened image times `directions`, plus `biases`."""
@@ -31,6 +34,7 @@ class VisionLanguageScores(Classifier):
     space: ImageSpace | None = None  # without a fit there is none, and only the embedding is read
     directions: Tensor | None = None  # (m, d)
     preparation: Preparation = Classifier.preparation  # only its columns are used
+    names: NameTest | None = None  # of new classes, for `is_known`
 
     @property
     def device(self) -> torch.device:

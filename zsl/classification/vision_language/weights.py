@@ -22,7 +22,8 @@ MOST_CLASSES, IMAGES_A_CLASS, TESTED_A_CLASS, MOST_READ_A_CLASS = 250, 25, 12, 2
 # The prior: the weights of `TEXT_EXPERTS` where the tower knows the names, and where it does not.
 KNOWN_NAMES, UNKNOWN_NAMES = (0.5, 0.3, 0.15, 0.03, 5.0), (0.0, 0.0, 0.25, 0.2, 0.0)
 SEEN_TEXTS = 0.8  # a class with images leans less on its texts
-TEXT_DEVIATIONS = 0.2, 0.2, 0.1, 0.15, 8.0
+# With known names the opening sentence is held close, or the few unknown ones would set its weight.
+KNOWN_DEVIATIONS, UNKNOWN_DEVIATIONS = (0.3, 0.2, 0.03, 0.15, 15.0), (0.2, 0.2, 0.15, 0.15, 8.0)
 # For seen classes and for new ones: the weights of the cosine to the mean and of its length, in all blocks.
 MEANS, MEAN_DEVIATIONS = ((14.0, 4.0), (6.0, 2.0)), ((10.0, 5.0), (8.0, 4.0))
 BLOCK_SHARES = (1.0,), (0.3, 0.7)  # of those, with one block and with two
@@ -121,12 +122,13 @@ def _from_levels(weights: Tensor, levels: Tensor) -> Tensor:
 def _prior(sample: Sample, texts: ClassTexts, trust: float, measured: bool) -> tuple[Tensor, Tensor]:
     """The weights' means and deviations."""
     views = trust * np.array(KNOWN_NAMES) + (1 - trust) * np.array(UNKNOWN_NAMES)
+    spreads = trust * np.array(KNOWN_DEVIATIONS) + (1 - trust) * np.array(UNKNOWN_DEVIATIONS)
     shares = np.array(BLOCK_SHARES[len(sample.widths) - 1])
     # A mean of very few images says less, and so does one whose usual cosine cannot be measured.
     images = np.median(np.bincount(sample.labels))
     worth = min(1.0, 1.2 * images / (images + 2)) * (1.0 if measured else 0.5)
     mean = np.hstack([[SEEN_TEXTS * views, views], worth * np.kron(MEANS, shares), worth * np.array(OFFSETS)])
-    deviation = np.hstack([[TEXT_DEVIATIONS] * 2, np.kron(MEAN_DEVIATIONS, shares**0.5), OFFSET_DEVIATIONS])
+    deviation = np.hstack([[spreads] * 2, np.kron(MEAN_DEVIATIONS, shares**0.5), OFFSET_DEVIATIONS])
     if not any(texts.words):  # then nothing here can say how far to trust a new class's description
         mean[0, 2 : len(VIEWS)] *= trust
         deviation[1, 2 : len(VIEWS)] = 0

@@ -28,6 +28,7 @@ class Checkpoint(NamedTuple):
     kind: str  # "siglip" or "clip"
     width: int  # of an embedding
     scale: float  # times a cosine, it gives the model's logit
+    bias: float | None = None  # with it, a logit is the log-odds that a text fits an image. CLIP has none.
 
 
 @stored("text_tower", "model", "checksum", "revision")
@@ -56,7 +57,9 @@ class TextTower:
             kind = json.loads(config.read_bytes())["model_type"]
             with safe_open(weights, "pt") as tensors:
                 width = tensors.get_slice(_PROJECTIONS[kind]).get_shape()[0]
-                return Checkpoint(kind, width, tensors.get_tensor("logit_scale").float().exp().item())
+                scale = tensors.get_tensor("logit_scale").float().exp().item()
+                bias = tensors.get_tensor("logit_bias").item() if kind == "siglip" else None
+                return Checkpoint(kind, width, scale, bias)
         except (KeyError, SafetensorError, TypeError, ValueError) as error:
             raise ZslError(
                 f"{self.model!r} is damaged, or is no model of the CLIP or SigLIP kind."
