@@ -33,7 +33,7 @@ WAITING = {
     "masked_select", "equal", "allclose", "linalg_cholesky", "linalg_solve", "linalg_inv", "linalg_eigh",
     "linalg_svd", "linalg_lu_factor", "linalg_pinv", "linalg_lstsq",
 }  # fmt: skip
-CUDA_ANSWERS = {
+CUDA_ANSWERS: dict[str, Any] = {
     "is_available": True, "device_count": 1, "current_device": 0, "get_device_capability": (7, 0),
     "get_device_name": "stand-in", "mem_get_info": (2**34, 2**34), "get_rng_state_all": [],
     "memory_reserved": 0, "memory_allocated": 0,

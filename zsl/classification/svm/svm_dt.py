@@ -100,7 +100,7 @@ class SVMDT(nn.Module):
         """With a learned ζ as a plain number."""
         if not isinstance(self.zeta, Tensor):
             return self
-        return SVMDT(**self.get_params() | {"zeta": self.zeta.item()})
+        return SVMDT(**self.get_params()).set_params(zeta=self.zeta.item())
 
     def after_loading(self) -> None:
         SVMDT.__init__(self, **self.get_params())
