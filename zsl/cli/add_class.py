@@ -12,12 +12,16 @@ A model that was trained on attributes takes them from a table, through --descri
 """
 
 import argparse
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from zsl.cli import options
 from zsl.cli.columns import say
 from zsl.data.names import joining_notes, match_names, nearest_name, tidy
 from zsl.errors import ZslError, listed
+
+if TYPE_CHECKING:  # help must not wait for torch
+    from zsl.classification.base import ZeroShotEstimator
+    from zsl.cli.inputs import Inputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -66,7 +70,7 @@ def run(args: argparse.Namespace) -> None:
     say(f"Added {' and '.join(added)} to {output}. {class_counts(model)}")
 
 
-def _add_classes(model: Any, given: dict[str, Any], args: argparse.Namespace) -> str:
+def _add_classes(model: "ZeroShotEstimator", given: dict[str, Any], args: argparse.Namespace) -> str:
     new = _new_classes(given, model, args)
     if not model.reads_names and not all(map(len, new.values())):
         raise ZslError(
@@ -77,7 +81,7 @@ def _add_classes(model: Any, given: dict[str, Any], args: argparse.Namespace) ->
     return listed(new)
 
 
-def _add_examples(model: Any, examples: Any, args: argparse.Namespace) -> str:
+def _add_examples(model: "ZeroShotEstimator", examples: "Inputs", args: argparse.Namespace) -> str:
     from zsl.cli.saved import class_names
 
     [name] = options.spelt_as([tidy(args.name)], class_names(model))
@@ -96,7 +100,7 @@ def _typed(args: argparse.Namespace) -> dict[str, Any]:
     return {tidy(args.name): tidy_texts(texts)}
 
 
-def _from_file(model: Any, args: argparse.Namespace) -> dict[str, Any]:
+def _from_file(model: "ZeroShotEstimator", args: argparse.Namespace) -> dict[str, Any]:
     """With any attributes in the model's order."""
     from zsl.cli.saved import class_names
     from zsl.data.layouts.class_lists import read_name_list
@@ -118,10 +122,13 @@ def _from_file(model: Any, args: argparse.Namespace) -> dict[str, Any]:
     if not (names and model.attribute_names_):
         return wanted
     rows: dict[str, Any] = {name: dict(zip(names, row, strict=True)) for name, row in wanted.items()}
-    return {name: in_order(row, model.attribute_names_, str(args.descriptions)) for name, row in rows.items()}
+    order = list(model.attribute_names_)
+    return {name: in_order(row, order, str(args.descriptions)) for name, row in rows.items()}
 
 
-def _new_classes(given: dict[str, Any], model: Any, args: argparse.Namespace) -> dict[Any, Any]:
+def _new_classes(
+    given: dict[str, Any], model: "ZeroShotEstimator", args: argparse.Namespace
+) -> dict[Any, Any]:
     """Spelt as the model spells them, so that another spelling makes no second class."""
     from zsl.cli.saved import class_names
 
@@ -145,10 +152,10 @@ def _new_classes(given: dict[str, Any], model: Any, args: argparse.Namespace) ->
     return new
 
 
-def _has(model: Any, name: Any, description: Any) -> bool:
+def _has(model: "ZeroShotEstimator", name: Any, description: Any) -> bool:
     from zsl.classification.text.descriptions import parse_descriptions
 
-    kept = model.new_descriptions_.get(name)
+    kept: Any = model.new_descriptions_.get(name)
     if len(description) == 0:
         return kept is not None
     kept = kept.cpu() if hasattr(kept, "cpu") else kept

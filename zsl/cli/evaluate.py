@@ -12,8 +12,8 @@ the new classes, S that of the seen ones, and H their harmonic mean.
 import argparse
 import json
 import warnings
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
 
 from zsl.cli import options
 from zsl.cli.columns import print_columns, say
@@ -21,6 +21,10 @@ from zsl.cli.results.predictions import Prediction, predictions_of, text_file
 from zsl.cli.results.scores import Scores, tables_of
 from zsl.data.names import joining_notes, match_names, nearest_name
 from zsl.errors import ZslError, ZslWarning, listed
+
+if TYPE_CHECKING:  # help must not wait for torch
+    from zsl.classification.base import ZeroShotEstimator
+    from zsl.classification.calibrated_classifier import CalibratedClassifier
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     options.check_output(args.output, (".json", ".html"))
+    options.refuse_overwriting(args.output, [args.data, args.labels, args.class_names])
 
     from zsl.cli.labelled import sources_of
     from zsl.cli.saved import class_names, open_classifier
@@ -76,9 +81,11 @@ def run(args: argparse.Namespace) -> None:
         say(f"Wrote {args.output}.")
 
 
-def _joined(labels: list[str], classes: list[Any], chosen: Any, args: argparse.Namespace) -> dict[str, Any]:
+def _joined(
+    labels: list[str], classes: list[Any], offered: Iterable[Any], args: argparse.Namespace
+) -> dict[str, Any]:
     """Each label, as the model spells it if it has that class."""
-    matched, choices = match_names(labels, classes), set(chosen)
+    matched, choices = match_names(labels, classes), set(offered)
     say(*joining_notes(matched))
     if others := [label for label in labels if matched.get(label) not in choices]:
         spare = [str(name) for name in choices - set(matched.values())]
@@ -93,7 +100,7 @@ def _joined(labels: list[str], classes: list[Any], chosen: Any, args: argparse.N
     return {label: matched.get(label, label) for label in labels}
 
 
-def _warn_of_training_images(model: Any, images: Any) -> None:
+def _warn_of_training_images(model: "ZeroShotEstimator", images: Iterable[Any]) -> None:
     trained = set((model.image_names_ or {}).values())
     if count := sum(str(image.absolute()) in trained for image in images):
         message = f"The model was trained on {count:,} of these images, so its figures are too high."
@@ -101,7 +108,12 @@ def _warn_of_training_images(model: Any, images: Any) -> None:
 
 
 def _scored(
-    model: Any, chosen: Any, data: Any, spelling: dict[str, Any], scores: Scores, args: argparse.Namespace
+    model: "ZeroShotEstimator",
+    chosen: "CalibratedClassifier",
+    data: Any,
+    spelling: dict[str, Any],
+    scores: Scores,
+    args: argparse.Namespace,
 ) -> Iterator[list[Prediction]]:
     """The labelled predictions, which are added to `scores` on their way."""
     from zsl.cli.inputs import GivenRows, Inputs

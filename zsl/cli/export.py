@@ -11,6 +11,8 @@ and gives `probabilities`, in the order of classes.json, and `known`.
 import argparse
 from importlib.util import find_spec
 
+from rich import filesize
+
 from zsl.cli import options
 from zsl.cli.columns import say
 from zsl.cli.results.predictions import naming_write_faults, warn_of_open_known
@@ -51,5 +53,5 @@ def run(args: argparse.Namespace) -> None:
         write_bundle(args.output, chosen, extractor, width, args.keep)
     graph = args.output / "model.onnx"
     takes = f"`features`, float32 (n, {width})" if extractor is None else "`image`, uint8 RGB"
-    size = f"{graph.stat().st_size / 1e6:,.1f} MB"
+    size = filesize.decimal(graph.stat().st_size)
     say(f"Wrote {graph} ({size}) and classes.json, of {len(chosen.classes_)} classes. It takes {takes}.")

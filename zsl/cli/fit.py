@@ -54,6 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     args.output = options.model_file(args.output)
     options.check_model_output(args.output)
+    options.refuse_overwriting(args.output, [args.data, args.labels, args.descriptions])
     _fit_classifier(args)
 
 

@@ -3,9 +3,9 @@
 import argparse
 import csv
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from zsl.data.names import match_names, tidy
 from zsl.errors import ZslError
@@ -14,6 +14,7 @@ from zsl.files import can_write
 GROUPS = "all", "new", "seen"
 KEEP = 0.95
 MODEL_SUFFIXES = ".pt", ".pth"
+ParserOrGroup: TypeAlias = argparse._ActionsContainer
 
 
 def typed_path(text: str) -> Path:
@@ -58,20 +59,20 @@ def add_among(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_skip_unreadable(parser: argparse.ArgumentParser) -> None:
+def add_skip_unreadable(parser: ParserOrGroup) -> None:
     parser.add_argument(
         "--skip-unreadable", action="store_true", help="name the images that cannot be read, and go on"
     )
 
 
-def add_labels(parser: argparse.ArgumentParser) -> None:
+def add_labels(parser: ParserOrGroup) -> None:
     parser.add_argument(
         "--labels", type=typed_path, metavar="FILE", help="for images or features that lack their own"
     )
     add_class_column(parser)
 
 
-def add_class_column(parser: argparse.ArgumentParser) -> None:
+def add_class_column(parser: ParserOrGroup) -> None:
     parser.add_argument("--class-column", metavar="NAME", help="the column of a table that names the class")
     parser.add_argument(
         "--class-names",
@@ -108,6 +109,15 @@ def check_output(path: Path | None, suffixes: Sequence[str], flag: str = "--outp
     if path.suffix.lower() not in suffixes or path.is_dir():
         raise ZslError(f"{flag} must name a {', '.join(suffixes[:-1])} or {suffixes[-1]} file, not {path}.")
     require_writable(path, flag)
+
+
+def refuse_overwriting(output: Path | None, inputs: Iterable[Path | None]) -> None:
+    if (
+        output
+        and output.exists()
+        and any(path and path.exists() and output.samefile(path) for path in inputs)
+    ):
+        raise ZslError(f"{output} is an input, and would be overwritten. Choose another --output.")
 
 
 def check_model_output(path: Path) -> None:

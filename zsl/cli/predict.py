@@ -15,13 +15,18 @@ import argparse
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from zsl.cli import options
 from zsl.cli.columns import say
 from zsl.cli.results import predictions
 from zsl.cli.results.predictions import Batches, Prediction
 from zsl.errors import ZslError
+
+if TYPE_CHECKING:  # help must not wait for torch
+    from zsl.classification.base import ZeroShotEstimator
+    from zsl.classification.calibrated_classifier import CalibratedClassifier
+    from zsl.cli.inputs import Inputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,6 +56,7 @@ def run(args: argparse.Namespace) -> None:
     if args.transductive and args.among != "new":
         raise ZslError("--transductive assumes that the images are all of new classes. Add --among new.")
     options.check_output(args.output, (".csv", ".json", ".html"))
+    options.refuse_overwriting(args.output, args.inputs)
     if graph := _exported_graph(args.model):
         _classify_with_exported(graph, args)
         return
@@ -82,7 +88,7 @@ def _classify_with_exported(graph: Path, args: argparse.Namespace) -> None:
     _report((predictions.predictions_of(model, block, args.top, args.keep) for block in blocks), "all", args)
 
 
-def _classify(model: Any, args: argparse.Namespace) -> None:
+def _classify(model: "ZeroShotEstimator", args: argparse.Namespace) -> None:
     from zsl.cli.inputs import Inputs
     from zsl.cli.saved import class_names
 
@@ -107,7 +113,7 @@ def _report(batches: Batches, among: Any, args: argparse.Namespace) -> None:
     say(f"Wrote {args.output}. Images: {known.total():,}.{strangers}")
 
 
-def _adapted(chosen: Any, inputs: Any, blocks: list[Any]) -> Any:
+def _adapted(chosen: "CalibratedClassifier", inputs: "Inputs", blocks: list[Any]) -> Any:
     import numpy as np
 
     if bool(inputs.images) + len(inputs.given) > 1:

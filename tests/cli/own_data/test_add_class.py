@@ -1,6 +1,9 @@
 import argparse
 import re
 import shutil
+import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -97,3 +100,24 @@ def test_eight_commands_at_once_keep_all_eight():
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(add_class.run, commands))
     assert {f"flag {at}" for at in range(8)} < set(new_classes())
+
+
+@pytest.mark.slow
+def test_a_kill_while_saving_leaves_the_old_model_and_no_lock(command, monkeypatch):
+    killed_half_way = """
+import os, sys, torch
+from zsl.cli.main import main
+
+def save(content, file):
+    file.write(b"half a model")
+    file.flush()
+    os.kill(os.getpid(), 9)
+
+torch.save = save
+main(sys.argv[1:])
+"""
+    monkeypatch.setenv("PYTHONPATH", str(Path(zsl.__file__).parents[1]))
+    done = subprocess.run([sys.executable, "-c", killed_half_way, *ADD, "lost", "--text", TEXT])
+    assert done.returncode == -signal.SIGKILL
+    command(*ADD, "next", "--text", TEXT)
+    assert list(new_classes()) == ["lime blue", "red yellow", "next"]

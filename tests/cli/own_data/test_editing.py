@@ -136,3 +136,16 @@ def test_an_older_model_says_that_it_cannot_tell_and_still_predicts(command):
     [record] = json.loads(Path("p.json").read_text())["predictions"]
     assert record["known"] is None
     assert record["classes"][0]["probability"] > 0
+
+
+def test_classes_that_are_numbers_are_named_as_typed(command, listing, toy):
+    numbers = {name: at for at, name in enumerate(toy.descriptions)}
+    labels, texts = [numbers[name] for name in toy.y], {numbers[n]: d for n, d in toy.descriptions.items()}
+    zsl.ZeroShotClassifier().fit(toy.x, labels, texts).save("numbers.pt")
+    np.savez("f.npz", features=toy.x, labels=labels)
+    command("remove-class", "numbers.pt", "007")
+    command("predict", "numbers.pt", "f.npz", "--among", "3,5", "--output", "p.json")
+    command("evaluate", "numbers.pt", "f.npz", "--output", "s.json")
+    assert "7" not in listing("numbers.pt")
+    assert json.loads(Path("p.json").read_text())["among"] == [3, 5]
+    assert json.loads(Path("s.json").read_text())["strangers"] == labels.count(7)

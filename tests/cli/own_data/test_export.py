@@ -85,3 +85,11 @@ def test_a_part_that_cannot_be_exported_is_named(command, refusal, folder):
 
 def test_the_output_is_a_folder(command, refusal, folder):
     assert "must name a folder" in refusal(command, "export", "run", "--output", "flags.csv")
+
+
+def test_a_users_own_part_is_named(command, refusal, folder):
+    class Histogram:
+        pass
+
+    zsl.load("run/model.pt").set_params(image_features=Histogram()).save("run/model.pt")
+    assert "Histogram" in refusal(command, "export", "run", "--output", "bundle")

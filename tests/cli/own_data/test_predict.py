@@ -95,6 +95,7 @@ def test_odd_names_stay_text(train, command, folder):
         (["run", "new", "--top", "0"], "--top must be 1 or more"),
         (["run", "new", "--output", "run/model.pt"], "must name a .csv, .json or .html file"),
         (["run", "new", "--output", "flags.csv/p.csv"], "flags.csv is not a folder that can be written"),
+        (["run", "flags.csv", "--output", "./flags.csv"], "is an input, and would be overwritten"),
         (["run", "new", "--transductive"], "Add --among new"),
         (["run", "new", "--device", "tpu"], "Unknown device"),
     ],

@@ -18,9 +18,9 @@ LONGEST_LABEL = 40
 
 
 def draw(explanation: Any, training_images: Sequence[Any] | None) -> Figure:
-    figure = Figure(figsize=(10, 5.6), layout="constrained")
+    figure = Figure(figsize=(10, 6.4), layout="constrained")
     figure.suptitle(shorten(explanation.title, 100), parse_math=False)
-    above, below = figure.subfigures(2)  # type: ignore[misc]
+    above, below = figure.subfigures(2, height_ratios=(2, 3))  # type: ignore[misc]
     *words, classes = above.subplots(1, 1 if explanation.by_likeness else 2, squeeze=False)[0]
     if words:
         _bars(words[0], "Words", "fall in the score without it", explanation.words)

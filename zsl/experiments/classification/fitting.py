@@ -86,14 +86,22 @@ def check_model(data: ImageData, model: ZeroShotEstimator) -> None:
 
 
 def _warn_of_lost_classes(path: Path, data: ImageData) -> None:
-    """The descriptions that `zsl add-class` was given may be nowhere else."""
-    added: dict[str, Any] = {}
+    """The descriptions and examples that `zsl add-class` was given may be nowhere else."""
+    earlier = None
     with suppress(ZslError):  # no earlier model, or one that cannot be opened here
-        added = getattr(load(path), "new_descriptions_", {})
+        earlier = load(path)
+    if not isinstance(earlier, ZeroShotEstimator):
+        return
     described = set(map(name_key, data.descriptions))
-    if lost := [name for name in added if name_key(name) not in described]:
+    if lost := [name for name in earlier.new_descriptions_ if name_key(name) not in described]:
         message = (
             f"This run will replace {path}, whose added classes {listed(lost)} are not in the descriptions. "
             "To keep them, describe them there, or write the model elsewhere."
+        )
+        warnings.warn(message, ZslWarning, stacklevel=3)
+    if earlier.example_counts_:
+        message = (
+            f"This run will replace {path}, which has examples of {listed(earlier.example_counts_)}. "
+            "They count from now on only if they are among the images."
         )
         warnings.warn(message, ZslWarning, stacklevel=3)
