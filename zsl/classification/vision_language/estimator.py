@@ -83,6 +83,7 @@ class VisionLanguageClassifier(ZeroShotEstimator):
     is_calibrated = True
 
     tower_: TextTower
+    subject_: str | None
 
     def __init__(
         self,

@@ -125,7 +125,7 @@ def _prior(sample: Sample, texts: ClassTexts, trust: float, measured: bool) -> t
     spreads = trust * np.array(KNOWN_DEVIATIONS) + (1 - trust) * np.array(UNKNOWN_DEVIATIONS)
     shares = np.array(BLOCK_SHARES[len(sample.widths) - 1])
     # A mean of very few images says less, and so does one whose usual cosine cannot be measured.
-    images = np.median(np.bincount(sample.labels))
+    images = float(np.median(np.bincount(sample.labels)))
     worth = min(1.0, 1.2 * images / (images + 2)) * (1.0 if measured else 0.5)
     mean = np.hstack([[SEEN_TEXTS * views, views], worth * np.kron(MEANS, shares), worth * np.array(OFFSETS)])
     deviation = np.hstack([[spreads] * 2, np.kron(MEAN_DEVIATIONS, shares**0.5), OFFSET_DEVIATIONS])
