@@ -3,24 +3,28 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import torch
 from torch import Tensor
 
 from zsl.classification.base import ZeroShotEstimator
-from zsl.classification.classifier import class_array
+from zsl.classification.classifier import Classifier, class_array
 from zsl.classification.explanation.evidence import Explanation, explain
 from zsl.classification.explanation.likeness import explain_by_likeness
 from zsl.classification.kernel_classifier import KernelClassifier
 from zsl.classification.text.descriptions import Parsed, parse_descriptions
+from zsl.classification.training_set import KeptImages
 from zsl.kernels.base import gram_of
+
+Self = TypeVar("Self", bound="SeenClassMixture")
 
 
 class SeenClassMixture(ZeroShotEstimator):
     """A method whose new classifier is a weighted sum of the seen classes' kernel classifiers."""
 
     _gram: Tensor | None = None
+    _damped = True  # see `SVMDT.adjust`. It is off in a model of format 1, which keeps its answers.
 
     @abstractmethod
     def text_weights(self, descriptions: Mapping[Any, Parsed], strict: bool) -> Tensor:
@@ -63,3 +67,12 @@ class SeenClassMixture(ZeroShotEstimator):
         if self._gram is None:
             self._gram = gram_of(self.expansion.image_kernel, self.expansion.centres)
         return self._gram
+
+    def _keep(self: Self, kept: KeptImages, seen_classifier: Classifier | None = None) -> Self:
+        self._damped = True
+        return super()._keep(kept, seen_classifier)
+
+    def _predicting_like(self: Self, other: Any) -> Self:
+        like = self.with_adjustment(other.adjustment())
+        like._damped = other._damped
+        return like

@@ -13,7 +13,8 @@ RENAMED = {
 }
 # By part: fields that format 1 lacks, with the values that keep its answers.
 ADDED: dict[str, dict[str, Any]] = {
-    "svm_dt": {"damped": False},
+    "zero_shot_classifier": {"damped": False},
+    "zero_shot_classifier_cv": {"damped": False},
     **{
         name: {"revision": None, "reduced_jpeg": False}
         for name in ("alexnet_fc6", "dinov2", "logits", "resnet")

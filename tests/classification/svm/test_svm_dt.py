@@ -89,9 +89,7 @@ def test_gradients_agree_with_finite_differences(binding):
 def test_anchored_adds_the_prediction_back_with_its_bias():
     gram, beta_dt = problem()
     whole = torch.cat([beta_dt, torch.tensor([[1.0], [2.0], [3.0]])], 1)
-    plain, anchored = (
-        SVMDT(zeta=0.5, anchored=form, damped=False).adjust(gram, whole) for form in (False, True)
-    )
+    plain, anchored = (SVMDT(zeta=0.5, anchored=form).adjust(gram, whole) for form in (False, True))
     assert not plain[:, -1].any()
     torch.testing.assert_close(anchored, plain + 0.25 * whole)
 
@@ -101,7 +99,9 @@ def test_few_images_damp_the_anchored_correction(monkeypatch, enough, share):
     monkeypatch.setattr(svm_dt, "ENOUGH_IMAGES", enough)
     gram, beta_dt = problem()
     expected = share * SVMDT(zeta=0.5)(gram, beta_dt) + 0.25 * beta_dt
-    torch.testing.assert_close(SVMDT(zeta=0.5, anchored=True)(gram, beta_dt), expected)
+    whole = torch.nn.functional.pad(beta_dt, (0, 1))
+    found = SVMDT(zeta=0.5, anchored=True).adjust(gram, whole, damped=True)
+    torch.testing.assert_close(found[:, :-1], expected)
 
 
 @pytest.mark.parametrize("images_a_class", [1, 2])

@@ -93,10 +93,10 @@ def seen_weights(gram: Tensor, similarities: Tensor, nugget: float, lambda2: flo
     return torch.linalg.solve(padded @ padded + identity / (2 * lambda2), padded @ shifted.T).T
 
 
-def adjusted(classifiers: Tensor, gram: Tensor, layer: SVMDT | None) -> Tensor:
+def adjusted(classifiers: Tensor, gram: Tensor, layer: SVMDT | None, damped: bool = True) -> Tensor:
     """Through Eq. 9, and back to the scale that they came in. A neutral classifier stays so."""
     if layer is None:
         return classifiers
     known = classifiers.any(1)
-    result = layer.adjust(gram, classifiers[known]) / (layer.zeta / 2 if layer.anchored else 1)
+    result = layer.adjust(gram, classifiers[known], damped) / (layer.zeta / 2 if layer.anchored else 1)
     return classifiers.index_put((known,), result.to(classifiers))

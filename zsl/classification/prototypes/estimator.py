@@ -58,7 +58,7 @@ CENTRED_KERNELS = (NoneType, RadialKernel, LinearKernel, MKL)
     *("bandwidth", "lambda1", "lambda2", "nugget", "hubness", "zeta", "mix", "learn_mix", "through_qp"),
     *("encoder", "text_kernels", "repeats", "image_kernel", "svm_c", "n_centres"),
     *("best_params_", "best_score_", "cv_results_", "held_out_classes_", "_choice", "_layer"),
-    *("text_mix_", "text_grams_", "prototypes_", "basis_"),
+    *("text_mix_", "text_grams_", "prototypes_", "basis_", "_damped"),
     *ESTIMATOR_FIELDS,
 )
 class ZeroShotClassifierCV(SeenClassMixture):
@@ -297,7 +297,7 @@ class ZeroShotClassifierCV(SeenClassMixture):
         classifiers, seen = self.prototypes_.classifiers(weights, self._choice.hubness), self.expansion
         if self._layer is not None:
             gram = gram_of(seen.image_kernel, seen.centres[self.basis_[:-1]])
-            classifiers = adjusted(classifiers, gram, self._layer)
+            classifiers = adjusted(classifiers, gram, self._layer, self._damped)
         return self._on_centres(classifiers)
 
     def _on_centres(self, classifiers: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ DEFAULT_C_TIMES_N = 8
 ENOUGH_IMAGES = 1_000  # for the anchored form to take all of β
 
 
-@stored("svm_dt", "C", "zeta", "l", "anchored", "damped")
+@stored("svm_dt", "C", "zeta", "l", "anchored")
 class SVMDT(nn.Module):
     """Eq. 9: min βᵀKβ − ζ β_DTᵀKβ + diag(K)ᵀβ subject to Σβ = −1, −C ≤ β ≤ 0 and β_DTᵀKβ ≥ l.
 
@@ -27,8 +27,6 @@ class SVMDT(nn.Module):
         zeta: how closely β follows the predicted classifier β_DT.
         l: the least agreement of the two. None drops that constraint.
         anchored: return β + (ζ/2) β_DT, which keeps the positive part of the classifier.
-        damped: the anchored form takes only (N/1,000)² of β where N is under 1,000. On few images β can
-            cancel β_DT on nearly all of them, and the rest is noise. Models saved in format 1 have it off.
 
     Example:
         >>> beta = SVMDT(C=0.5, zeta=1.0)(torch.eye(3), torch.tensor([[1.0, 0.0, 0.0]]))
@@ -46,10 +44,9 @@ class SVMDT(nn.Module):
         zeta: float | Tensor = 0.1,
         l: float | None = None,  # noqa: E741 (the paper's name)
         anchored: bool = False,
-        damped: bool = True,
     ) -> None:
         super().__init__()
-        self.C, self.zeta, self.l, self.anchored, self.damped = C, zeta, l, anchored, damped
+        self.C, self.zeta, self.l, self.anchored = C, zeta, l, anchored
         self._check_settings()
 
     def forward(self, gram: Tensor, beta_dt: Tensor) -> Tensor:
@@ -61,14 +58,21 @@ class SVMDT(nn.Module):
             return beta_dt
         beta = self._solve(gram, beta_dt.double())
         if self.anchored:
-            share = min(len(gram) / ENOUGH_IMAGES, 1) ** 2 if self.damped else 1
-            beta = share * beta + self.zeta / 2 * beta_dt.double()
+            beta = beta + self.zeta / 2 * beta_dt.double()
         return beta.to(torch.promote_types(gram.dtype, beta_dt.dtype))
 
-    def adjust(self, gram: Tensor, classifiers: Tensor) -> Tensor:
-        """The same for whole classifiers, whose last column is the bias: (N, N), (m, N + 1) -> (m, N + 1)."""
+    def adjust(self, gram: Tensor, classifiers: Tensor, damped: bool = False) -> Tensor:
+        """The same for whole classifiers, whose last column is the bias: (N, N), (m, N + 1) -> (m, N + 1).
+
+        With `damped`, the anchored form takes only (N/1,000)² of β where N is under 1,000. On few images β
+        can cancel β_DT on nearly all of them, and the rest is noise.
+        """
         bias = classifiers[:, -1:] * (self.zeta / 2 if self.anchored else 0)
-        return torch.cat([self(gram, classifiers[:, :-1]), bias], 1)
+        beta = self(gram, classifiers[:, :-1])
+        if damped and self.anchored and len(gram) < ENOUGH_IMAGES:
+            anchor = self.zeta / 2 * classifiers[:, :-1]
+            beta = anchor + (len(gram) / ENOUGH_IMAGES) ** 2 * (beta - anchor)
+        return torch.cat([beta, bias], 1)
 
     def check(self, n_images: int) -> None:
         """Refuse settings that have no solution on so many images."""
@@ -81,19 +85,17 @@ class SVMDT(nn.Module):
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """For scikit-learn, so that `adjust__zeta` can be set and searched."""
-        return {"C": self.C, "zeta": self.zeta, "l": self.l, "anchored": self.anchored, "damped": self.damped}
+        return {"C": self.C, "zeta": self.zeta, "l": self.l, "anchored": self.anchored}
 
     def set_params(self, **params: Any) -> "SVMDT":
         for name, value in params.items():
             if name not in self.get_params():
-                raise ZslError(f"SVMDT has no setting {name!r}: it has C, zeta, l, anchored and damped.")
+                raise ZslError(f"SVMDT has no setting {name!r}: it has C, zeta, l and anchored.")
             setattr(self, name, value)
         return self
 
     def extra_repr(self) -> str:
         settings = self.for_saving().get_params()
-        if self.damped or not self.anchored:
-            del settings["damped"]
         return ", ".join(f"{name}={value}" for name, value in settings.items())
 
     def for_saving(self) -> "SVMDT":

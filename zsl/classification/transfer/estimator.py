@@ -39,6 +39,7 @@ from zsl.storage import stored
     "zero_shot_classifier",
     *("image_kernel", "text_features", "text_kernel", "lambda1", "lambda2", "nugget", "svm_c", "adjust"),
     *("standardise", "solver", "n_centres", "transfer_", "text_mix_", "text_gram_", "text_means_"),
+    "_damped",
     *ESTIMATOR_FIELDS,
 )
 class ZeroShotClassifier(SeenClassMixture):
@@ -178,7 +179,7 @@ class ZeroShotClassifier(SeenClassMixture):
         coefficients = weights @ self.transfer_.matrix
         if self.adjust is not None:
             known = weights.any(1)
-            coefficients[known] = self.adjust.adjust(self.centre_gram(), coefficients[known])
+            coefficients[known] = self.adjust.adjust(self.centre_gram(), coefficients[known], self._damped)
         return standardised(coefficients, self.centre_gram()) if self.standardise else coefficients
 
     def as_seen_classes(self, weights: Tensor) -> tuple[Tensor, Tensor]:
@@ -226,4 +227,4 @@ class ZeroShotClassifier(SeenClassMixture):
         return f"{self.adjust!r}, standardise={self.standardise}"
 
     def _predicting_like(self, other: "ZeroShotClassifier") -> "ZeroShotClassifier":
-        return copy(self).set_params(adjust=other.adjust, standardise=other.standardise)
+        return super()._predicting_like(other).set_params(standardise=other.standardise)
