@@ -15,6 +15,7 @@ _HOMES = {
     "HyperProcessModel": "zsl.regression",
     "ZeroShotClassifierCV": "zsl.classification",
     "ZeroShotModel": "zsl.classification",
+    "ZeroShotRegressor": "zsl.regression",
     "ZslError": "zsl.errors",
     "ZslWarning": "zsl.errors",
     "load": "zsl.storage",

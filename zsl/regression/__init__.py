@@ -1,5 +1,6 @@
-"""Regressors for unseen tasks, from their conditions: the Hyper-Process Model."""
+"""Regressors for unseen tasks, from their conditions."""
 
+from zsl.regression.combined.estimator import ZeroShotRegressor
 from zsl.regression.conditions import ExtrapolationWarning
 from zsl.regression.estimator import HyperProcessModel
 from zsl.regression.heads import MLP, GaussianProcess, Polynomial, RadialBasis
@@ -13,4 +14,5 @@ __all__ = [
     "Polynomial",
     "PredictedModel",
     "RadialBasis",
+    "ZeroShotRegressor",
 ]

@@ -126,7 +126,7 @@ class HyperProcessModel(BaseEstimator):
         """The model of a task with these conditions. It warns where they lie outside the sources'."""
         check_is_fitted(self)
         target = torch.from_numpy(self.conditions_.target(condition)).to(self.slack_)
-        channels = torch.cat([part.shape(target) for part in self.hyper_models_], 1)
+        channels = torch.cat([part.shapes(target[None])[0] for part in self.hyper_models_], 1)
         shape, bounds = channels[:, : self.n_outputs_], self.shared_bounds_
         if bounds is None:
             low, width = channels[0, self.n_outputs_ :].chunk(2)

@@ -65,12 +65,12 @@ class HyperModel:
         self.dropped = lost.square().mean(0).sqrt()
         return self.output_scale.undo(predicted)
 
-    def shape(self, condition: Tensor) -> Tensor:
-        return self.output_scale.undo(self._scaled_shape(condition))
+    def shapes(self, conditions: Tensor) -> Tensor:
+        return self.output_scale.undo(self._scaled_shapes(conditions))
 
     def limits(self, condition: Tensor, level: float) -> tuple[Tensor, Tensor]:
         """The shapes below and above, between which the share `level` of the truth should lie."""
-        middle = self._scaled_shape(condition)
+        middle = self._scaled_shapes(condition[None])[0]
         width = self.band.width(self.condition_scale.apply(condition[None]), level)
         ends = self.output_scale.undo(torch.stack([middle - width, middle + width]))
         return ends.amin(0), ends.amax(0)
@@ -82,8 +82,8 @@ class HyperModel:
         parameters[number] = deviations / 2 * (shares[number] / shares[0]).sqrt()
         return self.output_scale.undo(self.shape_model.shapes(parameters))
 
-    def _scaled_shape(self, condition: Tensor) -> Tensor:
-        return self.shape_model.shapes(self.head.predict(self.condition_scale.apply(condition[None]))[0])
+    def _scaled_shapes(self, conditions: Tensor) -> Tensor:
+        return self.shape_model.shapes(self.head.predict(self.condition_scale.apply(conditions)))
 
     def _error(self, parameters: Tensor, shapes: Tensor) -> Tensor:
         few = sample_landmarks(shapes)

@@ -73,7 +73,7 @@ def as_sources(tasks: Sequence[Task], models: Sequence[RowModel], bounds: str) -
 
     `auto` shares them unless over a quarter of the tasks fall short of that range.
     """
-    own = _own_bounds(tasks)
+    own = task_bounds(tasks)
     whole = np.column_stack([own[..., 0].min(0), own[..., 1].max(0)])
     shared = bounds == "shared" or (bounds == "auto" and len(short_tasks(tasks)) <= len(tasks) / 4)
     return [
@@ -84,14 +84,14 @@ def as_sources(tasks: Sequence[Task], models: Sequence[RowModel], bounds: str) -
 
 def short_tasks(tasks: Sequence[Task]) -> list[Task]:
     """Those that stop further from an end of the common range than the spacing of their rows explains."""
-    ends, logged = _own_bounds(tasks), log_spaced(np.vstack([task.x for task in tasks]))
+    ends, logged = task_bounds(tasks), log_spaced(np.vstack([task.x for task in tasks]))
     ends[:, logged] = np.log(ends[:, logged])
     gaps = np.maximum(ends[..., 0] - ends[..., 0].min(0), ends[..., 1].max(0) - ends[..., 1])
     allowed = np.clip([[8 / len(task.x)] for task in tasks], 0.15, 0.4) * np.ptp(ends, axis=2)
     return [task for task, short in zip(tasks, (gaps > allowed).any(1), strict=True) if short]
 
 
-def _own_bounds(tasks: Sequence[Task]) -> np.ndarray:
+def task_bounds(tasks: Sequence[Task]) -> np.ndarray:
     return np.array([np.column_stack([task.x.min(0), task.x.max(0)]) for task in tasks])
 
 

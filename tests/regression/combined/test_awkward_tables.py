@@ -1,0 +1,105 @@
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import zsl
+
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::zsl.regression.ExtrapolationWarning")]
+
+
+def rmse(predicted, truth):
+    return np.sqrt(np.mean((predicted - truth) ** 2))
+
+
+def test_tasks_of_one_row_a_category_among_the_inputs_and_missing_outputs():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"mix": random.random(80), "age": 10 ** random.uniform(-1, 3, 80), "wet": random.random(80) < 0.5}
+    )
+    truth = pd.DataFrame({"strength": frame.mix + np.log10(frame.age) - frame.wet, "tiny": 1e-12 * frame.mix})
+    y = truth.mask(random.random((80, 2)) < 0.2)
+    model = zsl.ZeroShotRegressor("mix").fit(frame[:60], y[:60])
+    assert "hpm" not in model.weights_["strength"]
+    assert (np.abs(model.predict(frame[60:]) - truth[60:]).max() < 0.05 * np.ptp(truth, axis=0)).all()
+    found = model.solve({"strength": 1.0}, {"mix": 0.5})
+    assert found.groupby("wet").age.median().tolist() == pytest.approx([10**0.5, 10**1.5], rel=0.15)
+    only_one = model.updated(frame[60:61], truth[["tiny"]][60:61] * 2).predict(frame[60:61])
+    assert only_one[0, 0] == pytest.approx(model.predict(frame[60:61])[0, 0])
+
+
+def test_a_hundred_inputs():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.random((330, 100))).add_prefix("x").assign(c=np.arange(330) % 11)
+    y = 3 * frame.x0 + 2 * frame.x1**2 + frame.c / 5
+    model = zsl.ZeroShotRegressor(["c"]).fit(frame[frame.c != 5], y[frame.c != 5])
+    assert rmse(model.predict(frame[frame.c == 5]), y[frame.c == 5]) < 0.2 * y.std()
+    assert model.predict(model.solve(4, {"c": 5})[:1]) == pytest.approx([4], abs=0.01)
+
+
+def test_two_tasks_repeats_no_varying_input_and_a_constant_output():
+    frame = pd.DataFrame({"c": [1, 1, 1, 3, 3, 3], "x": 5})
+    model = zsl.ZeroShotRegressor(["c"]).fit(frame, np.column_stack([[1, 1.1, 0.9, 3, 3.1, 2.9], [7] * 6]))
+    assert model.predict(frame[2:4]) == pytest.approx(np.array([[1, 7], [3, 7]]), abs=0.3)
+    assert np.isfinite(model.predict_band(frame)).all()
+
+
+def test_across_a_gap_the_curve_stays_near_both_sides():
+    frame = pd.DataFrame(
+        product([1, 2, 3, 4, 5], [0, 1, 2, 3, 4, 5, 6, 30, 31, 32, 33, 34]), columns=["c", "x"]
+    )
+    y = np.where(frame.x < 7, 10 - (frame.x - 2) ** 2, -6 + (frame.x - 30) ** 2) + frame.c
+    model = zsl.ZeroShotRegressor(["c"]).fit(frame, y)
+    inside = model.predict(pd.DataFrame({"c": 2.5, "x": np.linspace(6, 30, 49)}))
+    assert inside == pytest.approx(-3.5, abs=1.5)
+
+
+def test_on_a_smooth_formula_it_is_as_good_as_hpm():
+    def densities(levels):
+        frame = pd.DataFrame(product(levels, levels, np.linspace(0.01, 0.99, 20)), columns=["a", "b", "x"])
+        return frame, stats.beta.pdf(frame.x, frame.a, frame.b)
+
+    model, (new, truth) = (
+        zsl.ZeroShotRegressor(["a", "b"]).fit(*densities([0.5, 1, 5, 10, 15])),
+        densities([4, 12]),
+    )
+    best = min(rmse(each, truth) for each in model.predict_parts(new).values())
+    assert rmse(model.predict(new), truth) <= 1.1 * best < 0.05
+
+
+def test_the_order_of_the_rows_makes_no_difference(model, press, new):
+    again = zsl.ZeroShotRegressor(model.conditions).fit(press[0][::-1], press[1][::-1].to_numpy()[:, None])
+    assert again.predict(new) == pytest.approx(model.predict(new)[:, None])
+
+
+def test_a_held_out_task_reaches_no_part(press):
+    """Only the output's range, its scale and the weights come from all tasks."""
+    frame, y = press[0], press[1] - 20
+    first, second = (
+        zsl.ZeroShotRegressor(["thickness", "material"]).fit(frame, each).held_out_[0]
+        for each in (y, y.where((frame.thickness != 2) | (frame.material != "steel"), y + 3))
+    )
+    moved = first.truth != second.truth
+    for part in ("hpm", "gaussian_process", "separable_process", "boosting"):
+        assert second.predicted[part][moved] == pytest.approx(first.predicted[part][moved])
+        assert second.predicted[part] != pytest.approx(first.predicted[part])
+
+
+def test_theophylline_is_sane_in_its_gap(data_dir):
+    table = pd.read_csv(data_dir / "regression" / "theophylline.csv")
+    model = zsl.ZeroShotRegressor(["Wt", "Dose"]).fit(table[["Wt", "Dose", "Time"]], table.conc)
+    late = model.predict(pd.DataFrame({"Wt": 70, "Dose": 4.5, "Time": np.arange(12, 25)}))
+    assert (np.diff(late) < 0).all()
+    assert 1 < late[9] < 2.5
+
+
+def test_the_slowest_runs_of_a_hull_do_no_harm(data_dir):
+    table = pd.read_csv(data_dir / "regression" / "yacht.csv")
+    frame, y = table.drop(columns="resistance"), table.resistance
+    model = zsl.ZeroShotRegressor(frame.columns[:5]).fit(frame[14:], y[14:])
+    before, after = (
+        rmse(each.predict(frame[3:14]), y[3:14]) for each in (model, model.updated(frame[:3], y[:3]))
+    )
+    assert after < 1.1 * before < 1.5

@@ -1,0 +1,1 @@
+"""`ZeroShotRegressor`: HPM, Gaussian processes and boosting on a table, weighted on held-out tasks."""

@@ -1,0 +1,65 @@
+"""What the held-out tasks say of one output's model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+from torch import Tensor
+
+from zsl.arrays import as_numpy
+from zsl.regression.combined.misses import Misses
+from zsl.regression.combined.output import OutputModel
+from zsl.regression.combined.rows import Rows
+from zsl.regression.combined.stack import HeldOut
+
+COMBINED = "combined"
+
+
+@dataclass(frozen=True)
+class HeldOutRows:
+    """Rows of the fitted table, as predicted without their tasks."""
+
+    numbers: np.ndarray  # their places in the table, from 0
+    tasks: np.ndarray
+    folds: np.ndarray  # of all the rows of the table that have this output
+    measured: np.ndarray  # the places of those
+    truth: np.ndarray
+    predicted: dict[str, np.ndarray]  # by each part, and `COMBINED`
+    deviation: np.ndarray  # of a measurement
+    misses: Misses
+
+    @staticmethod
+    def of(
+        model: OutputModel, held_out: HeldOut, rows: Rows, y: Tensor, places: Tensor, folds: Tensor
+    ) -> "HeldOutRows":
+        rows, predicted = rows[held_out.numbers], held_out.by_part | {COMBINED: held_out.estimates.mean}
+        doubts = model.misses.doubts(rows, held_out.estimates)
+        return HeldOutRows(
+            as_numpy(places[held_out.numbers]),
+            as_numpy(rows.tasks()),
+            as_numpy(folds),
+            as_numpy(places),
+            as_numpy(y[held_out.numbers]),
+            {name: as_numpy(values) for name, values in predicted.items()},
+            as_numpy(doubts.miss.hypot(doubts.noise)),
+            model.misses,
+        )
+
+    def rmse(self, predicted: np.ndarray) -> float:
+        return float(np.sqrt(np.mean((predicted - self.truth) ** 2)))
+
+    def rmse_interval(self) -> tuple[float, float]:
+        """A 90% interval for the combined RMSE. The tasks, and not the rows, are the independent draws."""
+        squares = (self.predicted[COMBINED] - self.truth) ** 2
+        count, mean = len(np.unique(self.tasks)), squares.mean()
+        if mean == 0:
+            return 0.0, 0.0
+        of_log = np.linalg.norm(np.bincount(self.tasks, squares - mean)) / squares.sum() * count / (count - 1)
+        # A few tasks can agree by luck, so it is no narrower than for independent rows.
+        factor = np.exp(stats.t.ppf(0.95, count - 1) * max(of_log, (2 / len(squares)) ** 0.5) / 2)
+        return float(mean**0.5 / factor), float(mean**0.5 * factor)
+
+    def band(self, level: float) -> tuple[np.ndarray, np.ndarray]:
+        reach = self.misses.deviations_for(level) * self.deviation
+        lowest = 0 if self.truth.min() >= 0 else -np.inf
+        return (self.predicted[COMBINED] - reach).clip(min=lowest), self.predicted[COMBINED] + reach
