@@ -172,3 +172,22 @@ def test_the_benchmark_stage():
     usual, tenfold = benchmark.run(quick=True)
     assert "50 landmarks" in usual.name
     assert "times the row above" in tenfold.note
+
+
+@pytest.mark.slow
+def test_an_absurd_prediction_is_warned_of_and_other_columns_are_kept(data_dir, no_figures, capsys):
+    Path("new.csv").write_text("patient,Wt,Dose,Time\n007,70,4.5,21\n")
+    table = f"data.table={data_dir / 'regression' / 'theophylline.csv'}"
+    columns = "data.conditions=[Wt,Dose] data.inputs=[Time] data.outputs=[conc] data.new=new.csv"
+    train("+experiment=hpm_own", table, *columns.split(), "baselines=none", "folds=2")
+    warned = capsys.readouterr().err
+    assert re.search(r"'conc' is predicted as -4\d.* at Wt=70, Dose=4.5, Time=21, far outside", warned)
+    assert "swing far from every measurement" in warned
+    assert pd.read_csv("run/predictions.csv", dtype=str).patient.tolist() == ["007"]
+
+
+@pytest.mark.parametrize("bounds", ["auto", "per_task"])
+def test_a_task_that_covers_little_is_warned_of(no_figures, capsys, bounds):
+    runs().query("thickness != 2 or force < 4").to_csv("runs.csv")
+    train(*OWN, "data.outputs=[depth]", "baselines=none", "head=linear", f"bounds={bounds}")
+    assert "The rows of 'thickness=2' cover only part" in capsys.readouterr().err

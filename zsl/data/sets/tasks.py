@@ -1,14 +1,16 @@
 """Regression tasks: each has its conditions, and rows of inputs and outputs."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from decimal import Decimal
 from itertools import compress
 
 import numpy as np
 
 from zsl.data.downloads import deep_drawing_file
-from zsl.data.formats.tables import read_table
+from zsl.data.formats.tables import Cell, Table, read_table
 from zsl.errors import ZslError, listed
 
 FEWEST_POINTS = 3
@@ -68,6 +70,8 @@ class TaskTable:
     columns: Columns
     tasks: list[Task]
     requests: list[Request]
+    # The other columns of a table of requests that has the inputs, to keep beside the predictions.
+    kept_columns: list[tuple[str, list[object]]] = field(default_factory=list)
 
 
 def read_tasks(
@@ -81,12 +85,7 @@ def read_tasks(
 
     `new` is rows of conditions, or a table that has the condition columns and perhaps the input columns.
     """
-    roles = [_names(conditions, "conditions"), _names(inputs, "inputs"), _names(outputs, "outputs")]
-    rows = read_table(str(table), [name for role in roles for name in role])
-    roles = [[rows.name_of(name) for name in role] for role in roles]
-    named = [name for role in roles for name in role]
-    if twice := [name for name in dict.fromkeys(named) if named.count(name) > 1]:
-        raise ZslError(f"The column {listed(twice)} is named twice: each is one condition, input or output.")
+    rows, roles = named_columns(table, conditions, inputs, outputs)
     settings, x, y = (rows.numbers(role) for role in roles)
     varying = np.ptp(x, axis=0) > 0
     if not varying.any():
@@ -107,7 +106,9 @@ def read_tasks(
         members = members[np.lexsort(np.hstack([x[members], y[members]]).T[::-1])]  # in any file's order
         tasks.append(Task(settings[members[0]], x[members], y[members]))
     tasks.sort(key=lambda task: tuple(task.condition))
-    return TaskTable(str(rows.path), columns, tasks, [] if new is None else _requests(new, columns))
+    if not isinstance(new, str | os.PathLike):
+        return TaskTable(str(rows.path), columns, tasks, [] if new is None else _typed_requests(new, columns))
+    return TaskTable(str(rows.path), columns, tasks, *_requests(read_table(new, columns.conditions), columns))
 
 
 def load_deep_drawing(new: str | Sequence[Sequence[float]] | None = None) -> TaskTable:
@@ -117,7 +118,28 @@ def load_deep_drawing(new: str | Sequence[Sequence[float]] | None = None) -> Tas
     return read_tasks(deep_drawing_file(), conditions, ["FRICTION", "BHF"], outputs, new)
 
 
-def _names(names: Names, role: str) -> list[str]:
+def named_columns(
+    table: str | os.PathLike[str], conditions: Names, inputs: Names, outputs: Names
+) -> tuple[Table, list[list[str]]]:
+    """The table, and its conditions, inputs and outputs as it spells them."""
+    given = {"conditions": conditions, "inputs": inputs, "outputs": outputs}
+    roles = [column_names(names, role) for role, names in given.items()]
+    rows = read_table(str(table), [name for role in roles for name in role])
+    roles = [[rows.name_of(name) for name in role] for role in roles]
+    named = [name for role in roles for name in role]
+    if twice := [name for name in dict.fromkeys(named) if named.count(name) > 1]:
+        raise ZslError(f"The column {listed(twice)} is named twice: each is one condition, input or output.")
+    return rows, roles
+
+
+def kept_cell(cell: Cell) -> object:
+    """A cell to write out as it came: `007` stays text, and a negative number is not taken for a formula."""
+    if isinstance(cell, float):
+        return int(cell) if cell.is_integer() and abs(cell) < 1e15 else cell
+    return Decimal(cell) if re.fullmatch(r"-[0-9]*\.?[0-9]+([eE][+-]?[0-9]{1,3})?", cell) else cell
+
+
+def column_names(names: Names, role: str) -> list[str]:
     """A command line hands over `[Force (N), speed]` as one text."""
     if isinstance(names, str) and names.startswith("[") and names.endswith("]"):
         names = [name.strip(" '\"") for name in names[1:-1].split(",")]
@@ -134,18 +156,19 @@ def _groups(settings: np.ndarray) -> list[np.ndarray]:
     return [np.array(members) for members in groups.values()]
 
 
-def _requests(new: str | os.PathLike[str] | Sequence[Sequence[float]], columns: Columns) -> list[Request]:
-    if not isinstance(new, str | os.PathLike):
-        try:
-            settings = np.array(new, dtype=np.float64, ndmin=2)
-        except (TypeError, ValueError):
-            settings = np.empty((0, 0))
-        settings = settings.reshape(-1, 1) if len(columns.conditions) == 1 else settings
-        width, names = len(columns.conditions), listed(columns.conditions, 20)
-        if not settings.size or settings.shape[1:] != (width,) or not np.isfinite(settings).all():
-            raise ZslError(f"new must be a table's path, or rows of numbers for {names}.")
-        return [Request(condition, None) for condition in settings]
-    rows = read_table(new, columns.conditions)
+def _typed_requests(new: Sequence[Sequence[float]], columns: Columns) -> list[Request]:
+    try:
+        settings = np.array(new, dtype=np.float64, ndmin=2)
+    except (TypeError, ValueError):
+        settings = np.empty((0, 0))
+    width, names = len(columns.conditions), listed(columns.conditions, 20)
+    settings = settings.reshape(-1, 1) if width == 1 else settings
+    if not settings.size or settings.shape[1:] != (width,) or not np.isfinite(settings).all():
+        raise ZslError(f"new must be a table's path, or rows of numbers for {names}.")
+    return [Request(condition, None) for condition in settings]
+
+
+def _requests(rows: Table, columns: Columns) -> tuple[list[Request], list[tuple[str, list[object]]]]:
     settings = rows.numbers(columns.conditions)
     # Where an input and a condition differ only in case, such as t and T, the one column is the condition.
     taken = {rows.name_of(name) for name in columns.conditions}
@@ -155,6 +178,11 @@ def _requests(new: str | os.PathLike[str] | Sequence[Sequence[float]], columns: 
             f"{rows.path} has the input {listed(given)}: give all of {listed(columns.inputs, 20)}, or none."
         )
     if not given:
-        return [Request(settings[members[0]], None) for members in _groups(settings)]
-    x = rows.numbers(given)
-    return [Request(settings[members[0]], x[members], members) for members in _groups(settings)]
+        return [Request(settings[members[0]], None) for members in _groups(settings)], []
+    x, taken = rows.numbers(given), taken | {"", *map(rows.name_of, given)}
+    others = [
+        (name, [kept_cell(row[at]) for row in rows.rows])
+        for at, name in enumerate(rows.columns)
+        if name not in taken
+    ]
+    return [Request(settings[members[0]], x[members], members) for members in _groups(settings)], others

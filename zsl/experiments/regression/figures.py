@@ -8,25 +8,23 @@ from typing import Any
 
 import numpy as np
 import torch
-from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from zsl.arrays import as_numpy
 from zsl.data.sets.tasks import Columns
+from zsl.experiments.regression.curves import MOST_OUTPUTS, TASKS_IN_A_ROW, plain_labels
 from zsl.experiments.regression.scores import SELECTED, Outcome
 from zsl.experiments.run import Run
 from zsl.regression import ExtrapolationWarning, HyperProcessModel
 
-MOST_OUTPUTS, MOST_MODES, TASKS_IN_A_ROW = 6, 3, 4
+MOST_MODES = 3
 
 
 def save_figures(
     run: Run, hpm: HyperProcessModel, outcomes: Sequence[Outcome], columns: Columns, level: float
 ) -> None:
-    # Column names are users' text: no formulas, and perhaps in a script that the font lacks.
-    with rc_context({"text.parse_math": False, "font.size": 9}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+    with plain_labels():
         warnings.simplefilter("ignore", ExtrapolationWarning)
         run.save_figure("predictions", prediction_figure(hpm, outcomes, columns, level))
         run.save_figure("modes", mode_figure(hpm, columns))

@@ -13,7 +13,8 @@ from tqdm import tqdm
 
 from zsl.data.formats.tables import write_csv
 from zsl.data.sets.tasks import Columns, Source, TaskTable
-from zsl.errors import ZslError, ZslWarning, listed
+from zsl.errors import ZslError, listed
+from zsl.experiments.regression.cautions import warn_of_absurd, warn_of_short_tasks, warn_of_swings
 from zsl.experiments.regression.figures import save_figures
 from zsl.experiments.regression.scores import (
     SELECTED,
@@ -27,7 +28,7 @@ from zsl.experiments.regression.scores import (
 from zsl.experiments.run import Run
 from zsl.regression import ExtrapolationWarning, HyperProcessModel, PredictedModel
 from zsl.regression.conditions import FEWEST_TASKS
-from zsl.regression.row_models import RowModel, as_sources, log_spaced, short_tasks
+from zsl.regression.row_models import RowModel, as_sources, log_spaced
 
 MOST_LISTED_INPUTS = 200
 
@@ -53,7 +54,8 @@ def run_table(
     models = [RowModel(task.x, task.y, seed) for task in progress(data.tasks, "task models")]
     fit_without = partial(_fit_without, data, models, model, bounds)
     final, _ = fit_without([])
-    _warn_of_short_tasks(final, data)
+    warn_of_short_tasks(data, final.shared_bounds_ is not None)
+    warn_of_swings(data, models)
     predictions = _predictions(final, data, level)
     outcomes: list[Outcome] = []
     with warnings.catch_warnings():
@@ -67,7 +69,7 @@ def run_table(
     headline = report(run, methods, "rmse", f"RMSE on {len(models)} tasks, {split}", level)
     fit = {"task_models": _describe_task_models(run, models, columns), **describe_fit(run, final, columns)}
     save_figures(run, final, outcomes, columns, level)
-    _write_tables(run, outcomes, predictions, columns)
+    _write_tables(run, outcomes, predictions, data)
     final.save(run.output_dir / "model.pt")
     summary = {"selected": SELECTED, "methods": methods, "data": data.name, "split": split, "level": level}
     run.finish(summary | fit, headline)
@@ -85,13 +87,6 @@ def _fit_without(
     return fit_hpm(clone(model).set_params(log_inputs=logged), sources, data.columns), sources
 
 
-def _warn_of_short_tasks(hpm: HyperProcessModel, data: TaskTable) -> None:
-    if hpm.shared_bounds_ is not None and (short := short_tasks(data.tasks)):
-        names = listed(data.columns.describe(task.condition) for task in short)
-        message = f"The rows of {names} cover only part of the inputs' range, so the rest is a guess."
-        warnings.warn(f"{message} Add rows.", ZslWarning, stacklevel=3)
-
-
 def _describe_task_models(run: Run, models: list[RowModel], columns: Columns) -> dict[str, dict[str, int]]:
     kinds = {}
     for at, name in enumerate(columns.outputs):
@@ -101,13 +96,14 @@ def _describe_task_models(run: Run, models: list[RowModel], columns: Columns) ->
     return kinds
 
 
-def _write_tables(run: Run, outcomes: list[Outcome], predictions: list[list[Any]], columns: Columns) -> None:
-    rows = []
+def _write_tables(run: Run, outcomes: list[Outcome], predictions: list[list[Any]], data: TaskTable) -> None:
+    rows, columns = [], data.columns
     for each in outcomes:
         rows += _rows(each.task.condition, each.task.x, each.task.y, each.predicted[SELECTED], *each.band)
     write_csv(run.output_dir / "held_out.csv", _header(columns, "", " predicted", " low", " high"), rows)
     if predictions:
         header = [*_header(columns, "", " low", " high"), "extrapolated"]
+        header += [f"{name} given" if name in header else name for name, _ in data.kept_columns]
         write_csv(run.output_dir / "predictions.csv", header, predictions)
         run.console.print(f"predictions.csv has {len(predictions)} rows for the new conditions.")
 
@@ -126,17 +122,18 @@ def _folds(data: TaskTable, folds: int | None, seed: int) -> list[list[int]]:
     return [part.tolist() for part in np.array_split(np.random.default_rng(seed).permutation(count), folds)]
 
 
-def _predictions(hpm: HyperProcessModel, data: TaskTable, level: float) -> list[list[float]]:
+def _predictions(hpm: HyperProcessModel, data: TaskTable, level: float) -> list[list[Any]]:
     """In the order of the user's table, so that they can be pasted beside it."""
-    placed: dict[int, list[float]] = {}
+    placed: dict[int, list[Any]] = {}
     for request in data.requests:
         model = hpm.predict_model(request.condition)
         x = _usual_inputs(hpm, model, data) if request.x is None else request.x
-        rows = _rows(request.condition, x, model.predict(x), *model.predict_band(x, level))
+        warn_of_absurd(data, request.condition, x, predicted := model.predict(x))
+        rows = _rows(request.condition, x, predicted, *model.predict_band(x, level))
         outside = model.is_outside(x) | bool(hpm.conditions_.outside(request.condition))
         places = range(len(placed), len(placed) + len(x)) if request.rows is None else request.rows
         placed |= {at: [*row, int(flag)] for at, row, flag in zip(places, rows, outside, strict=True)}
-    return [placed[at] for at in sorted(placed)]
+    return [placed[at] + [cells[at] for _, cells in data.kept_columns] for at in sorted(placed)]
 
 
 def _usual_inputs(hpm: HyperProcessModel, model: PredictedModel, data: TaskTable) -> np.ndarray:
