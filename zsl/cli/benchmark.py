@@ -11,7 +11,8 @@ from zsl.errors import ZslError, listed
 
 USUAL = (
     *("fold", "solvers", "launches", "growth", "classes"),
-    *("commands", "hpm", "tuning", "own", "startup", "photographs", "examples", "vision_language"),
+    *("commands", "hpm", "regressor", "tuning", "own", "startup"),
+    *("photographs", "examples", "vision_language"),
 )
 LONG = "huge", "descriptors"
 

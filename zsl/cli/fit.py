@@ -1,9 +1,10 @@
-"""Fit a model on your own labelled images.
+"""Fit a model on your own labelled images, or on a table of runs.
 
 examples:
   zsl fit photos/ --output model.pt
   zsl fit photos/ --descriptions species.csv --output model.pt
   zsl fit features.npz --descriptions attributes.csv --model cv --output model.pt
+  zsl fit runs.csv --conditions thickness,material --inputs force --outputs depth --output model.pt
 
 A folder a class is all that it needs. A described class with no images becomes a new class of the model.
 """
@@ -13,7 +14,7 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
-from zsl.cli import options
+from zsl.cli import options, runs
 from zsl.cli.columns import say
 from zsl.errors import ZslError, ZslWarning, listed
 
@@ -49,13 +50,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_labels(images)
     options.add_skip_unreadable(images)
+    runs.add_fit_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     args.output = options.model_file(args.output)
     options.check_model_output(args.output)
     options.refuse_overwriting(args.output, [args.data, args.labels, args.descriptions])
-    _fit_classifier(args)
+    if runs.wants_a_regressor(args):
+        runs.fit(args)
+    else:
+        _fit_classifier(args)
 
 
 def _fit_classifier(args: argparse.Namespace) -> None:

@@ -1,4 +1,4 @@
-"""Classify images with a saved model.
+"""Classify images, or predict a table of settings, with a saved model.
 
 examples:
   zsl predict model.pt bird.jpg
@@ -6,9 +6,11 @@ examples:
   zsl predict model.pt new_photos/ --among "jay,crow" --skip-unreadable --output review.html
   zsl predict bundle/ bird.jpg      (what `zsl export` wrote, which starts sooner)
   zsl predict model.pt features.npz --among new --output predictions.json
+  zsl predict model.pt settings.csv --output out.csv
 
 Each image gets one row for each of its best classes: image, rank, class, probability and known.
 `known` is no for an image that looks like none of the classes.
+A table keeps its columns, and gains each output with the low and high ends of its band.
 """
 
 import argparse
@@ -17,7 +19,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from zsl.cli import options
+from zsl.cli import options, runs
 from zsl.cli.columns import say
 from zsl.cli.results import predictions
 from zsl.cli.results.predictions import Batches, Prediction
@@ -32,7 +34,11 @@ if TYPE_CHECKING:  # help must not wait for torch
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser)
     parser.add_argument(
-        "inputs", nargs="+", type=options.typed_path, metavar="input", help="an image, a folder, or features"
+        "inputs",
+        nargs="+",
+        type=options.typed_path,
+        metavar="input",
+        help="an image, a folder, features, or a table of settings",
     )
     options.add_among(parser)
     parser.add_argument("--top", type=int, default=1, metavar="K", help="classes for each image (default 1)")
@@ -43,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="write a .csv, .json or .html file, and print no table",
     )
     options.add_skip_unreadable(parser)
+    runs.add_level(parser)
     parser.add_argument(
         "--transductive",
         action="store_true",
@@ -64,7 +71,10 @@ def run(args: argparse.Namespace) -> None:
     from zsl.cli.saved import as_classifier, open_model
 
     model = open_model(args)
-    _classify(as_classifier(model, args), args)
+    if runs.is_regressor(model):
+        runs.predict(model, args)
+    else:
+        _classify(as_classifier(model, args), args)
 
 
 def _exported_graph(path: Path) -> Path | None:

@@ -1,0 +1,6 @@
+# @package _global_
+# What `zsl fit` does with a table of runs.
+defaults:
+  - override /task: runs
+
+name: runs
