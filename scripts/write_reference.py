@@ -23,7 +23,7 @@ OF_EVERY_CLASSIFIER = (
 )
 OTHERS = (
     *("fit", "forward", "decision_function", "predict", "predict_proba", "is_known", "adapted_to"),
-    *("predict_model", "predict_band", "updated", "suggest", "solve", "summary", "save"),
+    *("predict_model", "predict_parts", "predict_band", "updated", "suggest", "solve", "summary", "save"),
 )
 INTRODUCTION = """# API reference
 

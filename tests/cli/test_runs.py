@@ -110,7 +110,7 @@ def test_a_table_is_read_as_people_save_it():
         (FIT.replace("--inputs force", ""), "Add --inputs"),
         (FIT.replace("runs.csv", "slip.csv"), "row 3, column 'force': '4x'"),
         ("predict model.pt wood.csv", "'wood' in row 2"),
-        ("predict model.pt settings.csv --output settings.csv", "the table being read"),
+        ("predict model.pt settings.csv --output settings.csv", "is an input"),
         ("predict model.pt settings.csv --output a.html", "must name a .csv"),
         ("update model.pt settings.csv", "no column 'depth'"),
         ("suggest model.pt settings.csv -n 99", "from 1 to"),

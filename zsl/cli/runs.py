@@ -112,8 +112,7 @@ def check_table_output(output: Path | None, source: Path | None = None) -> None:
         return
     if output.suffix.lower() != ".csv" or output.is_dir():
         raise ZslError(f"--output must name a .csv file, not {output}.")
-    if source and output.exists() and source.exists() and output.samefile(source):
-        raise ZslError(f"{output} is the table being read. Give --output another name.")
+    options.refuse_overwriting(output, [source])
     options.require_writable(output)
 
 
