@@ -33,7 +33,7 @@ INTRODUCTION = """# API reference
 
 def reference() -> str:
     from zsl.classification.base import ZeroShotEstimator
-    from zsl.classification.calibrated_classifier import CalibratedClassifier
+    from zsl.classification.classifiers.calibrated import CalibratedClassifier
 
     blocks = [
         INTRODUCTION,

@@ -1,6 +1,6 @@
 """Classifiers from descriptions."""
 
-from zsl.classification.kernel_classifier import KernelClassifier
+from zsl.classification.classifiers.kernel import KernelClassifier
 from zsl.classification.own_method import ZeroShotModel
 from zsl.classification.prototypes.estimator import ZeroShotClassifierCV
 from zsl.classification.svm.mkl import MKL

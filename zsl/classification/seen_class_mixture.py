@@ -9,12 +9,12 @@ import torch
 from torch import Tensor
 
 from zsl.classification.base import ZeroShotEstimator
-from zsl.classification.classifier import Classifier, class_array
+from zsl.classification.classifiers.base import Classifier, class_array
+from zsl.classification.classifiers.kernel import KernelClassifier
 from zsl.classification.explanation.evidence import Explanation, explain
 from zsl.classification.explanation.likeness import explain_by_likeness
-from zsl.classification.kernel_classifier import KernelClassifier
 from zsl.classification.text.descriptions import Parsed, parse_descriptions
-from zsl.classification.training_set import KeptImages
+from zsl.classification.training.training_set import KeptImages
 from zsl.kernels.base import gram_of
 
 Self = TypeVar("Self", bound="SeenClassMixture")

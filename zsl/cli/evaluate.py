@@ -24,7 +24,7 @@ from zsl.errors import ZslError, ZslWarning, listed
 
 if TYPE_CHECKING:  # help must not wait for torch
     from zsl.classification.base import ZeroShotEstimator
-    from zsl.classification.calibrated_classifier import CalibratedClassifier
+    from zsl.classification.classifiers.calibrated import CalibratedClassifier
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -27,7 +27,7 @@ from zsl.errors import ZslError
 
 if TYPE_CHECKING:  # help must not wait for torch
     from zsl.classification.base import ZeroShotEstimator
-    from zsl.classification.calibrated_classifier import CalibratedClassifier
+    from zsl.classification.classifiers.calibrated import CalibratedClassifier
     from zsl.cli.inputs import Inputs
 
 

@@ -15,7 +15,7 @@ from sklearn.svm import LinearSVC
 
 from zsl.classification.baselines import DAP, ESZSL, ConSE, Linear2013, LinearDT, linear_models
 from zsl.classification.baselines.linear_2013 import rejecting_seen
-from zsl.classification.principal_axes import PrincipalAxes
+from zsl.classification.inputs.principal_axes import PrincipalAxes
 
 
 @pytest.fixture(autouse=True)

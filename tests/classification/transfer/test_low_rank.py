@@ -7,7 +7,9 @@ from tqdm import tqdm
 
 from zsl import SVMDT, ZeroShotClassifier, ZslError, ZslWarning, arrays
 from zsl.benchmark.synthetic import SyntheticClasses
-from zsl.classification import LBFGS, centres, feature_rows
+from zsl.classification import LBFGS
+from zsl.classification.inputs import feature_rows
+from zsl.classification.training import centres
 from zsl.classification.transfer import kernel_blocks, lbfgs
 from zsl.kernels import GaussianKernel
 

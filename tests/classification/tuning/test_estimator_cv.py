@@ -124,7 +124,7 @@ def test_images_beyond_the_centres_are_streamed_into_the_means(toys, quick, tmp_
 
     whole = fitted(toys.train[0])
     np.save(tmp_path / "x.npy", toys.train[0])
-    monkeypatch.setattr("zsl.classification.feature_rows.BLOCK", 32)
+    monkeypatch.setattr("zsl.classification.inputs.feature_rows.BLOCK", 32)
     np.testing.assert_allclose(fitted(np.load(tmp_path / "x.npy", mmap_mode="r")), whole, atol=1e-4)
 
 

@@ -13,8 +13,8 @@ from torch import Tensor
 from zsl.arrays import require_memory, resolve_device
 from zsl.classification.base import ESTIMATOR_FIELDS, ZeroShotEstimator
 from zsl.classification.baselines.seen import BaselineClassifier, Scorer, SeenData
-from zsl.classification.classifier import class_array
-from zsl.classification.principal_axes import PrincipalAxes
+from zsl.classification.classifiers.base import class_array
+from zsl.classification.inputs.principal_axes import PrincipalAxes
 from zsl.classification.text.descriptions import (
     Parsed,
     kind_of,
@@ -22,7 +22,7 @@ from zsl.classification.text.descriptions import (
     require_kind,
 )
 from zsl.classification.text.mix import report_unknown
-from zsl.classification.training_set import KeptImages, TrainingSet
+from zsl.classification.training.training_set import KeptImages, TrainingSet
 from zsl.data.splits import FOLDS, deal_into_folds
 from zsl.errors import ZslError, check_number, listed
 from zsl.features.images.base import ImageFeatures

@@ -10,7 +10,7 @@ from zsl.classification.baselines.base import BASELINE_FIELDS, Baseline, Setting
 from zsl.classification.baselines.linear_dt import STRENGTHS, transferred
 from zsl.classification.baselines.linear_models import linear_svms
 from zsl.classification.baselines.seen import Scorer, SeenData
-from zsl.classification.principal_axes import PrincipalAxes
+from zsl.classification.inputs.principal_axes import PrincipalAxes
 from zsl.errors import ConvergenceWarning, check_number
 from zsl.storage import stored
 

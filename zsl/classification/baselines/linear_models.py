@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from zsl.classification.principal_axes import PrincipalAxes
+from zsl.classification.inputs.principal_axes import PrincipalAxes
 from zsl.errors import ConvergenceWarning
 
 MAX_STEPS = 400

@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from zsl.classification.calibrated_classifier import CalibratedClassifier
 from zsl.classification.class_list import ClassList
-from zsl.classification.classifier import Classifier, class_array
+from zsl.classification.classifiers.base import Classifier, class_array
+from zsl.classification.classifiers.calibrated import CalibratedClassifier
 from zsl.classification.examples.space import ExampleSpace
-from zsl.classification.preparation import Preparation
+from zsl.classification.inputs.preparation import Preparation
 from zsl.storage import stored
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from zsl.classification.principal_axes import leading_axes
+from zsl.classification.inputs.principal_axes import leading_axes
 from zsl.storage import stored
 
 MOST_AXES = 256

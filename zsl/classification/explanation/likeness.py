@@ -8,7 +8,7 @@ import torch
 from torch.nn.functional import normalize
 
 from zsl.classification.explanation.evidence import Explanation, TrainingImage, check_request
-from zsl.classification.feature_rows import FeatureRows
+from zsl.classification.inputs.feature_rows import FeatureRows
 from zsl.errors import ZslError
 
 

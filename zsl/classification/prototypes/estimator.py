@@ -13,8 +13,6 @@ from torch import Tensor
 
 from zsl.arrays import resolve_device
 from zsl.classification.base import ESTIMATOR_FIELDS
-from zsl.classification.centres import require_room
-from zsl.classification.content_order import class_groups
 from zsl.classification.estimate import LEAST_CLASSES as LEAST_CLASSES_TO_ESTIMATE
 from zsl.classification.prototypes.class_means import (
     Moments,
@@ -33,7 +31,9 @@ from zsl.classification.svm.svm_dt import SVMDT
 from zsl.classification.text.descriptions import Parsed, parse_descriptions
 from zsl.classification.text.mix import Readings, TextMix
 from zsl.classification.text.views import choose_views
-from zsl.classification.training_set import TrainingSet
+from zsl.classification.training.centres import require_room
+from zsl.classification.training.content_order import class_groups
+from zsl.classification.training.training_set import TrainingSet
 from zsl.data.splits import FOLDS
 from zsl.errors import ZslError, ZslWarning, check_number
 from zsl.features.images.base import ImageFeatures

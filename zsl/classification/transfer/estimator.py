@@ -12,15 +12,15 @@ from torch import Tensor
 
 from zsl.arrays import resolve_device
 from zsl.classification.base import ESTIMATOR_FIELDS
-from zsl.classification.centres import hinge_scale, require_room
-from zsl.classification.kernel_classifier import KernelClassifier, standardised
+from zsl.classification.classifiers.kernel import KernelClassifier, standardised
 from zsl.classification.seen_class_mixture import SeenClassMixture
 from zsl.classification.svm.seen_svms import fit_seen_svms
 from zsl.classification.svm.svm_dt import SVMDT
 from zsl.classification.text.descriptions import Parsed, parse_descriptions
 from zsl.classification.text.mix import TextMix, centred_gram, centred_similarities
 from zsl.classification.text.views import single_view
-from zsl.classification.training_set import KeptImages, TrainingSet
+from zsl.classification.training.centres import hinge_scale, require_room
+from zsl.classification.training.training_set import KeptImages, TrainingSet
 from zsl.classification.transfer.kernel_blocks import blocks_and_sample
 from zsl.classification.transfer.lbfgs import LBFGS
 from zsl.classification.transfer.problem import Transfer, TransferProblem, TransferSolver

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from zsl.arrays import free_memory
-from zsl.classification.centres import choose_centres
-from zsl.classification.feature_rows import FeatureRows
-from zsl.classification.training_set import TrainingSet
+from zsl.classification.inputs.feature_rows import FeatureRows
+from zsl.classification.training.centres import choose_centres
+from zsl.classification.training.training_set import TrainingSet
 from zsl.classification.transfer.problem import ImageSample
 from zsl.distributed import shard
 from zsl.kernels import Kernel

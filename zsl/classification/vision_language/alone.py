@@ -6,9 +6,9 @@ from typing import Any
 
 from zsl.arrays import resolve_device
 from zsl.classification.base import ESTIMATOR_FIELDS, ZeroShotEstimator
-from zsl.classification.classifier import class_array
+from zsl.classification.classifiers.base import class_array
 from zsl.classification.text.descriptions import parse_descriptions
-from zsl.classification.training_set import TrainingSet
+from zsl.classification.training.training_set import TrainingSet
 from zsl.classification.vision_language.experts import VisionLanguageScores
 from zsl.classification.vision_language.prompts import ClassReader, colour_sentences, spoken
 from zsl.errors import ZslError

@@ -12,14 +12,14 @@ from torch import Tensor
 
 from zsl.arrays import resolve_device
 from zsl.classification.base import ESTIMATOR_FIELDS, ZeroShotEstimator
-from zsl.classification.classifier import class_array
+from zsl.classification.classifiers.base import class_array
+from zsl.classification.classifiers.strangers import NameTest, StrangerTest
 from zsl.classification.explanation.evidence import Explanation
 from zsl.classification.explanation.likeness import explain_by_likeness
-from zsl.classification.feature_rows import FeatureRows
-from zsl.classification.preparation import Preparation
-from zsl.classification.strangers import NameTest, StrangerTest
+from zsl.classification.inputs.feature_rows import FeatureRows
+from zsl.classification.inputs.preparation import Preparation
 from zsl.classification.text.descriptions import parse_descriptions
-from zsl.classification.training_set import TrainingSet
+from zsl.classification.training.training_set import TrainingSet
 from zsl.classification.vision_language.experts import (
     Experts,
     VisionLanguageScores,

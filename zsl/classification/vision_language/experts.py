@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cosine_similarity, pad
 
-from zsl.classification.classifier import Classifier
-from zsl.classification.preparation import Preparation
-from zsl.classification.strangers import NameTest
+from zsl.classification.classifiers.base import Classifier
+from zsl.classification.classifiers.strangers import NameTest
+from zsl.classification.inputs.preparation import Preparation
 from zsl.classification.vision_language.image_space import ImageSpace, unit_blocks
 from zsl.classification.vision_language.prompts import VIEWS
 from zsl.errors import ZslError

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from zsl.classification.preparation import unit_length
+from zsl.classification.inputs.preparation import unit_length
 from zsl.storage import stored
 
 RIDGES = 2.0, 0.7  # of the embedding and of the other features, in their mean variances within classes

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from zsl.classification.content_order import class_groups
 from zsl.classification.text.descriptions import Parsed
-from zsl.classification.training_set import KeptImages
+from zsl.classification.training.content_order import class_groups
+from zsl.classification.training.training_set import KeptImages
 from zsl.data.splits import HELD_OUT_EVERY, place_in_class
 from zsl.errors import ZslError, ZslWarning
 

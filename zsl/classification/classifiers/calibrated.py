@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from zsl.classification.classifier import Classifier, class_array
-from zsl.classification.kernel_classifier import KERNEL_CLASSIFIER_FIELDS, KernelClassifier
-from zsl.classification.strangers import StrangerTest
-from zsl.classification.transductive import MOST_IMAGES, adaptation
+from zsl.classification.classifiers.base import Classifier, class_array
+from zsl.classification.classifiers.kernel import KERNEL_CLASSIFIER_FIELDS, KernelClassifier
+from zsl.classification.classifiers.strangers import StrangerTest
+from zsl.classification.classifiers.transductive import MOST_IMAGES, adaptation
 from zsl.errors import ZslError
 from zsl.kernels.linear import LinearKernel
 from zsl.storage import stored

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from zsl.classification.feature_rows import FeatureRows
-from zsl.classification.preparation import Preparation
+from zsl.classification.inputs.feature_rows import FeatureRows
+from zsl.classification.inputs.preparation import Preparation
 
 
 class Classifier(ABC):

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from zsl.classification.classifier import Classifier
-from zsl.classification.preparation import Preparation
+from zsl.classification.classifiers.base import Classifier
+from zsl.classification.inputs.preparation import Preparation
 from zsl.kernels.base import Kernel
 from zsl.storage import stored
 

@@ -10,7 +10,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from zsl.arrays import as_tensor
-from zsl.classification.preparation import Preparation
+from zsl.classification.inputs.preparation import Preparation
 from zsl.distributed import rank
 from zsl.errors import ZslError, ZslWarning, listed
 

@@ -1,0 +1,1 @@
+"""What a model hands out: scores, probabilities and strangers, in torch alone."""

@@ -1,0 +1,1 @@
+"""Reading and preparing image features, the same for training and for prediction."""

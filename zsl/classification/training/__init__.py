@@ -1,0 +1,1 @@
+"""What every fit starts from, and the trials in which seen classes are held out."""
