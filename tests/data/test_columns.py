@@ -24,6 +24,14 @@ def classes_of(files, text, reading=None, name="d.csv"):
         "scientific_name,species,text|Garrulus,jay,a|Apis,bee,b",
         "class,category,text|jay,,a|bee,,b",
         "breed,text|jay,a|bee,b",
+        "category,species,text|Aves,jay,a|Insecta,bee,b",
+        "label,species,text|jay,Garrulus glandarius,a|bee,Apis mellifera,b",
+        "class,category,text|jay,bird,a|bee,insect,b",
+        "class,name,text|jay,animal,a|bee,animal,b",
+        "class,genus,text|jay,Garrulus,a|bee,Apis,b",
+        "animal,text|jay,a|bee,b",
+        "animal,red,|jay,1,|bee,0,",
+        ",0,1|jay,1,0|bee,0,1",
     ],
 )
 def test_the_class_column_is_found(files, text):
@@ -34,22 +42,58 @@ def test_the_class_column_is_found(files, text):
     ("name", "text"),
     [
         ("d.csv", "class,species,text|Aves,jay,a"),
-        ("d.csv", "category,species,text|Aves,jay,a"),
+        ("d.csv", "label,species,text|Aves,jay,a|Aves,crow,b"),
         ("d.jsonl", '{"class": "Aves", "species": "jay", "text": "a"}'),
     ],
 )
 def test_two_possible_columns_are_a_question_unless_something_settles_it(files, name, text):
     with pytest.raises(ZslError, match=r"such as 'Aves'.*data\.class_column=NAME, or --class-column"):
         classes_of(files, text, name=name)
-    assert classes_of(files, text, Reading("Species"), name) == ["jay"]
-    assert classes_of(files, text, Reading(known=lambda: ["Jay"]), name) == ["jay"]
+    assert classes_of(files, text, Reading("Species"), name)[0] == "jay"
+    assert classes_of(files, text, Reading(known=lambda: ["Jay"]), name)[0] == "jay"
     assert classes_of(files, text, Reading(known=lambda: ["Aves"]), name) == ["Aves"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "kingdom,class,genus,text|Animalia,Aves,Pica,a",
+        "class,family,text|Aves,Corvidae,a|Aves,Paridae,b",
+        "class,breed,text|dog,pug,a|dog,collie,b",
+    ],
+)
+def test_a_class_above_a_lower_rank_is_a_question(files, text):
+    with pytest.raises(ZslError, match="could name the class"):
+        classes_of(files, text)
+
+
+def test_many_classes_with_a_name_each_are_no_question(files):
+    rows = "|".join(f"c{at},name {at},a" for at in range(6))
+    assert classes_of(files, f"class,name,text|{rows}") == [f"c{at}" for at in range(6)]
+
+
+def test_a_model_of_numbered_classes_is_given_numbers(files):
+    assert classes_of(files, "label,name,text|2,jay,a", Reading(known=lambda: ["0", "1"])) == ["2"]
+
+
+@pytest.mark.parametrize("text", ["jay: A blue bird.|wren: A brown one.", "jay 1 0 0|wren 0 1 1"])
+def test_lines_of_descriptions_are_no_list_of_names(files, text):
+    with pytest.raises(ZslError, match="a class and its description"):
+        classes_of(files, text, name="d.txt")
+
+
+def test_a_first_row_of_attributes_is_no_header(files):
+    with pytest.raises(ZslError, match="no column 'class'"):
+        classes_of(files, "jay,0.5,0.25|wren,0.1,0.2")
 
 
 def test_the_descriptions_settle_the_column_of_the_labels(files):
     files(
-        "1.jpg 2.jpg",
-        {"t.csv": "path,label,species|1.jpg,sick,oak|2.jpg,well,oak", "d.csv": "name,text|sick,a|well,b"},
+        "1.jpg 2.jpg 3.jpg",
+        {
+            "t.csv": "path,label,species|1.jpg,sick,oak|2.jpg,well,oak|3.jpg,well,elm",
+            "d.csv": "name,text|sick,a|well,b",
+        },
     )
     assert load_own("d.csv", "t.csv").classes == ["sick", "well"]
     with pytest.raises(ZslError, match="could name the class"):

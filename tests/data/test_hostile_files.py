@@ -76,6 +76,7 @@ def parquet(path):
         ),
         ("f.npz", lambda path: np.savez_compressed(path, features=np.zeros((1000, 1000)))),
         ("f.pt", lambda path: torch.save(torch.zeros(1).expand(HUGE), path)),
+        ("f.pt", lambda path: torch.save({"x": [[0]], "labels": torch.zeros(1).expand(200_000)}, path)),
         ("f.pt", lambda path: torch.save([[0.5] * 3000] * 3000, path)),
         ("f.pt", lambda path: zipped(path, {"f/data.pkl": bytes(10**7)})),
         ("f.xlsx", lambda path: zipped(path, {"xl/sharedStrings.xml": bytes(10**7)})),

@@ -6,7 +6,7 @@ from scipy.io import savemat
 
 from zsl.data.layouts.kinds import holds_features
 from zsl.data.sets.own import load_own, read_own
-from zsl.errors import ZslError
+from zsl.errors import ZslError, ZslWarning
 
 
 def labelled(images, **options):
@@ -124,6 +124,10 @@ def test_a_hugging_face_data_set_has_its_names_and_parts(files):
     for folder, part in ("hub", "train"), ("hub", "test"), ("disk", "train"):
         found = {Path(image).read_text(): label for image, label in labelled(folder, part=part).items()}
         assert found == {f"{part} 0": "wren", f"{part} 1": "jay"}
+    parquet.write_table(table, "hub/data/validation-00000-of-00001.parquet")
+    hidden = table.set_column(1, "label", pa.array([-1, -1]))
+    parquet.write_table(hidden, "hub/data/test-00000-of-00001-9f3c2a.parquet")
+    assert "only 'val' is read" in read_own(images="hub", part="test")[0].notes[0]
 
 
 def test_a_model_that_reads_names_needs_no_text_for_each_but_a_slip_is_refused(files):
@@ -137,7 +141,98 @@ def test_a_model_that_reads_names_needs_no_text_for_each_but_a_slip_is_refused(f
 
 
 def test_a_few_measurements_beside_the_images_are_no_features(files):
-    files(texts={"t.csv": "id,label,latitude,longitude|a,jay,51.5,-0.12|b,wren,48.9,2.35"})
+    files(texts={"t.csv": "id,label,beak,wing|a,jay,51.5,-0.12|b,wren,48.9,2.35"})
     assert holds_features(Path("t.csv"))
     files("img/a.jpg img/b.jpg")
     assert not holds_features(Path("t.csv"))
+
+
+@pytest.mark.parametrize(
+    "text", ["file,width,height,class|a.jpg,640,480,jay|b.jpg,320,240,wren", "id,label|17,3|18,4"]
+)
+def test_a_table_whose_images_are_missing_is_no_features(files, text):
+    files(texts={"t.csv": text})
+    assert not holds_features(Path("t.csv"))
+
+
+def test_imagenet_as_kaggle_has_it(files):
+    images = "train/n01580077/a train/n01584225/b val/v1 val/v2 test/t1"
+    files(
+        " ".join(f"k/ILSVRC/Data/CLS-LOC/{image}.JPEG" for image in images.split()),
+        {
+            "k/LOC_synset_mapping.txt": "n01580077 jay, garrulus|n01584225 wren",
+            "k/LOC_val_solution.csv": "ImageId,PredictionString|v1,n01584225 1 2 3 4|v2,n01580077 5 6 7 8",
+            "k/caffe.txt": "v1.JPEG 1|v2.JPEG 0",
+        },
+    )
+    val = "k/ILSVRC/Data/CLS-LOC/val"
+    for source in "k", val, "k/LOC_val_solution.csv", "k/caffe.txt":
+        assert labelled(source, part="test") == {f"{val}/v1.JPEG": "wren", f"{val}/v2.JPEG": "jay"}
+
+
+def test_each_part_has_its_own_table(files):
+    tables = {"d/train.csv": "id,label|1,a|2,b", "d/val.csv": "id,label|1,b|3,a"}
+    files("d/images/1.jpg d/images/2.jpg d/images/3.jpg", tables)
+    assert labelled("d", part="test") == {"d/images/1.jpg": "b", "d/images/3.jpg": "a"}
+    files("d/test/1.jpg d/test/3.jpg")
+    with pytest.raises(ZslError, match="no class folders"):
+        labelled("d/test", part="test")
+
+
+@pytest.mark.parametrize(
+    "images",
+    [
+        "d/2750/jay/1.jpg d/2750/wren/2.jpg",
+        "d/j/jay/1.jpg d/w/wren/2.jpg",
+        "d/train/jay/1.jpg d/train/wren/2.jpg d/test/jay/3.jpg d/x/4.jpg d/y/5.jpg d/z/6.jpg",
+        "d/images/jay_1.jpg d/images/jay_2.jpg d/images/wren_1.jpg d/images/wren_2.jpg d/annotations/m/1.png",
+    ],
+)
+def test_folders_that_are_no_classes(files, images):
+    files(images)
+    assert load_own(images="d").classes == ["jay", "wren"]
+
+
+def test_described_folders_go_before_other_labels(files):
+    metadata = "file_name,label|jay/1.jpg,0|wren/2.jpg,1"
+    files("d/jay/1.jpg d/wren/2.jpg", {"d/metadata.csv": metadata, "t.csv": "class,text|jay,a|wren,b"})
+    assert load_own("t.csv", "d").classes == ["jay", "wren"]
+
+
+def test_a_table_beside_the_images_is_read_or_named(files):
+    table = "file_name,breed|1.jpg,pug|2.jpg,collie"
+    files("d/1.jpg d/2.jpg e/x/1.jpg e/y/2.jpg", {"d/metadata.csv": table, "e/labels.csv": table})
+    assert labelled("d") == {"d/1.jpg": "pug", "d/2.jpg": "collie"}
+    with pytest.warns(ZslWarning, match="labels.csv' is not read"):
+        labelled("e")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("t.csv", "jay_1.jpg,jay,train|wren_1.jpg,wren,val"),
+        ("t.txt", "jay_1 1 1 1|wren_1 2 1 2"),
+        ("t.json", '{"jay_1.jpg": "jay", "wren_1.jpg": "wren"}'),
+    ],
+)
+def test_the_label_is_one_value_of_a_bare_row(files, name, text):
+    files("jay_1.jpg wren_1.jpg", {name: text})
+    assert labelled(name) == {"jay_1.jpg": "jay", "wren_1.jpg": "wren"}
+
+
+@pytest.mark.parametrize(
+    "text", ["file,caption|1.jpg,a jay|2.jpg,two wrens|3.jpg,a nest", "1.jpg,39,116,14|2.jpg,36,110,14"]
+)
+def test_captions_and_boxes_are_no_classes(files, text):
+    files("1.jpg 2.jpg 3.jpg", {"t.csv": text})
+    with pytest.raises(ZslError, match="class"):
+        labelled("t.csv")
+
+
+@pytest.mark.parametrize(
+    "text", ["My birds||1.jpg,jay|2.jpg,jay|3.jpg,wren", "jay,1.jpg|jay,2.jpg|wren,3.jpg"]
+)
+def test_a_first_image_is_never_lost_as_a_header(files, text):
+    files("1.jpg 2.jpg 3.jpg", {"t.csv": text})
+    with pytest.raises(ZslError, match="no header above the image"):
+        labelled("t.csv")

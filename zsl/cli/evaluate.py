@@ -91,6 +91,8 @@ def _joined(
         spare = [str(name) for name in choices - set(matched.values())]
         near = {label: nearest_name(label, spare) for label in others[:5]}
         hints = "".join(f" Is {label!r} the same as {name!r}?" for label, name in near.items() if name)
+        if all(label.isdecimal() for label in others):
+            hints += " If a list names these numbers, give it as --class-names FILE."
         if len(others) == len(labels):
             raise ZslError(f"No label of {args.data} is a class to choose from: {listed(others)}.{hints}")
         message = (

@@ -17,6 +17,7 @@ from zsl.data.formats.images import images_under, open_image, require_images
 from zsl.data.layouts.columns import Reading
 from zsl.data.layouts.feature_files import FEATURE_SUFFIXES, read_features
 from zsl.data.layouts.kinds import holds_features
+from zsl.data.layouts.packed_images import packed_column, unpack_images
 from zsl.data.names import positions_of
 from zsl.errors import ZslError, ZslWarning, listed
 
@@ -42,9 +43,13 @@ class GivenRows:
     features: np.ndarray
     names: Sequence[str] | None = None
     columns: list[str] | None = None
+    may_be_turned: bool = False  # MATLAB has a column an image, which nothing shows if there are no labels
 
     def in_order_of(self, model: "ZeroShotEstimator") -> "GivenRows":
         """A table's columns are matched by name, if the model was trained on named ones."""
+        count, width = self.features.shape
+        if self.may_be_turned and width != count == getattr(model, "n_features_in_", None):
+            return replace(self, features=self.features.T.copy())
         wanted = model.kept_.preparation.columns if hasattr(model, "kept_") else None
         if not (wanted and self.columns):
             return self
@@ -87,11 +92,14 @@ class Inputs:
                 images += found
             elif not path.exists():
                 raise ZslError(f"There is no file or folder at {path}: check the path.")
+            elif packed_column(path) and not holds_features(path):
+                images += unpack_images(path)
             elif path.suffix.lower() in FEATURE_SUFFIXES or holds_features(path):
                 content = read_features(path, reading := Reading(needs_labels=False), part="test")
                 for note in reading.notes:
                     print(printable(note), file=sys.stderr)
-                given.append(GivenRows(path, content.features, content.files, content.columns))
+                may_be_turned = path.suffix.lower() == ".mat" and not (content.labels or content.files)
+                given.append(GivenRows(path, content.features, content.files, content.columns, may_be_turned))
             else:
                 images.append(path)
         return Inputs(list(dict.fromkeys(images)), given)

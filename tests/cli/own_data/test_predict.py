@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from scipy.io import savemat
 
 import zsl
 from zsl.features import Pixels
@@ -53,6 +54,16 @@ def test_images_folders_and_features_mix(command):
     assert len(found) == 10
     for names in (NEW, ["f.npy[0]", "f.npy[1]"], "ab"):
         assert [found[name] for name in names] == ["lime blue", "red yellow"]
+
+
+def test_packed_images_and_matlabs_columns_are_classified(command):
+    pa, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    parquet.write_table(
+        pa.table({"image": [{"bytes": Path(name).read_bytes()} for name in NEW]}), "t.parquet"
+    )
+    savemat("f.mat", {"features": Pixels(2, colour=True).extract(NEW).T})
+    command(*PREDICT, "t.parquet", "f.mat", "--among", "new", "--output", "p.csv")
+    assert [row["class"] for row in rows_of("p.csv")] == ["lime blue", "red yellow"] * 2
 
 
 def test_transductive_predictions_are_labelled(command):

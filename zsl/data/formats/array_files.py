@@ -42,6 +42,7 @@ class ArrayFile:
         values = self[key]
         if values.size != max(values.shape, default=1):
             raise ZslError(f"{self.path}: `{key}` has shape {values.shape}. Give one name or number a row.")
+        require_room(self.path, 16 * values.size, copies=5)  # as Python's strings
         if values.dtype.kind == "S":
             values = np.char.decode(values, "utf-8", "replace")
         if values.dtype.kind != "f":
@@ -126,6 +127,12 @@ def _torch(path: Path) -> Loaders:
     if not isinstance(content, dict):
         parts = content if isinstance(content, list | tuple) and len(content) in (2, 3) else [content]
         content = {f"arr_{at}": part for at, part in enumerate(parts)}
+    for part in (part for part in ("train", "val", "test") if isinstance(content.get(part), dict)):
+        content |= {f"{part}_{key}": value for key, value in content.pop(part).items()}
+    if isinstance(numbers := content.pop("class_to_idx", None), dict):  # torchvision's
+        by_number = {number: name for name, number in numbers.items()}
+        if set(by_number) == set(range(len(numbers))):
+            content.setdefault("classes", [by_number[number] for number in range(len(numbers))])
     return {str(key): partial(_from_torch, path, value) for key, value in content.items()}
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from zsl.data.formats.array_files import CLASS_NAME_ARRAYS, open_arrays
+from zsl.data.formats.array_files import CLASS_NAME_ARRAYS, ArrayFile, open_arrays
+from zsl.data.formats.sizes import require_room
 from zsl.data.formats.tables import Table
 from zsl.data.layouts.class_lists import (
     NAME_THE_LIST,
@@ -67,6 +68,8 @@ def stored_matrix(path: Path) -> tuple[np.ndarray, NameList | None, bool]:
     names = arrays.find((*CLASS_NAME_ARRAYS, "names", "labels"))
     others = [key for key in arrays.loaders if key != names]
     if (key := arrays.find(_MATRICES) or (others[0] if len(others) == 1 else None)) is None:
+        if names is None and (vectors := _vector_a_class(arrays)) is not None:
+            return vectors, NameList(path, others), False
         raise ZslError(f"{path} has no array named `attributes`, only {listed(arrays.loaders)}. Rename one.")
     matrix = arrays[key]
     if (
@@ -78,6 +81,21 @@ def stored_matrix(path: Path) -> tuple[np.ndarray, NameList | None, bool]:
         raise ZslError(f"{path}: `{key}` must be a matrix of finite numbers, with a row for each class.")
     by_column = key == "att" and path.suffix.lower() == ".mat"  # as in the xlsa17 benchmark
     return np.array(matrix, np.float64), NameList(path, arrays.texts(names)) if names else None, by_column
+
+
+def _vector_a_class(arrays: ArrayFile) -> np.ndarray | None:
+    """Where each array is a vector, under its class's name."""
+    vectors: list[np.ndarray] = []
+    for key in arrays.loaders:
+        vectors.append(vector := np.squeeze(arrays[key]))
+        if (
+            vector.shape != (vectors[0].size,)
+            or vector.dtype.kind not in "biuf"
+            or not np.isfinite(vector).all()
+        ):
+            return None
+        require_room(arrays.path, 8 * vector.size * len(arrays.loaders))
+    return np.array(vectors, np.float64) if vectors else None
 
 
 def named_rows(

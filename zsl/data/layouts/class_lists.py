@@ -40,6 +40,8 @@ class NameList:
     def by_code(self, labels: Iterable[str]) -> dict[str, str]:
         """Each name under the key of its code. In a bare list, the `labels` tell where counting starts."""
         codes = self.codes or counted(len(self.names), labels, self.path)
+        if codes[0].startswith("n") and "0" in map(name_key, labels):  # Caffe numbers the synsets from 0
+            codes = counted(len(self.names), labels, self.path)
         return dict(zip(map(name_key, codes), self.names, strict=True))
 
 
@@ -80,7 +82,7 @@ def read_name_list(path: Path) -> NameList:
 
 
 def text_list(path: Path) -> NameList:
-    lines = [re.sub(r'^"([^"]*)"$', r"\1", line) for line in filled_lines(path).values()]
+    lines = [re.sub(r'^"([^"]*)"$', r"\1", line) for line in filled_lines(path).values() if line[:2] != "# "]
     if header := named(lines[:5], _HEADERS):
         lines = lines[lines.index(header[0]) + 1 :]
     parts = [re.fullmatch(rf"({_CODE.pattern})[.:)]?[\s,;]+(.+)", line) for line in lines]
@@ -128,10 +130,14 @@ def named_labels(labels: list[str], names: NameList, reading: Reading) -> list[s
         return labels
     by_code = names.by_code(codes)
     if absent := [code for code in codes if name_key(code) not in by_code]:
-        raise ZslError(f"{names.path} has no name for the class {listed(absent)}. Add it there.")
+        raise ZslError(
+            f"{names.path} has no name for the class {listed(absent)}. "
+            f"Give a list that is numbered as the labels are, as {NAME_THE_LIST}."
+        )
     whole = {code: by_code[name_key(code)] for code in codes}
     # WordNet lists synonyms, as in "tench, Tinca tinca".
-    short = {code: name.split(",")[0] if code.startswith("n") else name for code, name in whole.items()}
+    is_wordnet = (names.codes or codes)[0].startswith("n")
+    short = {code: name.split(",")[0] if is_wordnet else name for code, name in whole.items()}
     chosen = max(short, whole, key=lambda each: len(match_names(each.values(), known)))
     # ImageNet has two classes named "crane".
     uses = Counter(name_key(name) for name in {name_key(code): chosen[code] for code in codes}.values())

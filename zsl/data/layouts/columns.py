@@ -14,17 +14,18 @@ from zsl.data.names import match_names, name_key, named
 from zsl.errors import ZslError, ZslWarning, listed
 
 # In each tuple the preferred name comes first.
-TEXT_COLUMN = ("description", "descriptions", "text", "article")
+TEXT_COLUMN = ("description", "descriptions", "text", "article", "descriptors")
 PATH_COLUMN = (
     *("path", "file", "filename", "filepath", "image", "image path", "image file", "image filename"),
     *("image name", "img", "img path", "img name", "photo", "fname"),
 )
 IMAGE_ID_COLUMN = ("image id", "img id", "photo id", "id code", "id")
+PART_COLUMN = ("split", "set", "data set", "subset", "partition", "fold", "kfold")
 _USUAL = ("class", "class name", "label", "species", "category", "name")
 _SPECIES = ("species", "species name", "scientific name", "taxon name", "common name")
 _RARER = (
-    *("labels", "classes", "label name", "category name", "breed", "taxon", "target", "diagnosis"),
-    *("class id", "label id", "category id", "taxon id", "wnid", "synset"),
+    *("labels", "fine label", "classes", "label name", "category name", "breed", "taxon", "target"),
+    *("diagnosis", "class id", "label id", "category id", "taxon id", "wnid", "synset"),
 )
 CLASS_COLUMN = tuple(dict.fromkeys((*_USUAL, *_SPECIES, *_RARER)))
 RANKS = ("kingdom", "phylum", "division", "order", "family", "genus")
@@ -35,6 +36,11 @@ _ID_NAME = re.compile(
     rf"|({_OWNER}) ?(id|idx|index|key|code|no|number)"
 )
 NAME_THE_COLUMN = "Name the one with data.class_column=NAME, or --class-column NAME."
+_FEW_CLASSES = 5  # among more, a broad group such as Aves would have two members
+
+
+class UnlabelledError(ZslError):
+    """The images have no labels at all, as a challenge's test part has none."""
 
 
 @dataclass
@@ -82,22 +88,46 @@ def class_column(
     rivals = named(header, CLASS_COLUMN)
     if named(filled := [name for name in rivals if any(cells(name))], (*_USUAL, *_SPECIES)):
         rivals = filled
-    if len(rivals) > 1 and (known := reading.known()):
+    finer = _ranks_below_class(header, cells)
+    if len(rivals := list(dict.fromkeys(rivals + finer))) > 1 and (known := reading.known()):
         agreed = {name: len(set(match_names(set(cells(name)), known).values())) for name in rivals}
         rivals = [name for name in rivals if agreed[name] == max(agreed.values())]
-    rivals = named(rivals, (*_USUAL, *_SPECIES)) or rivals
+    rivals = named(rivals, (*_USUAL, *_SPECIES, *finer)) or rivals
     if named(rivals, _SPECIES) and named(header, RANKS):  # there, `class` is the rank of Aves and Insecta
         rivals = named(rivals, _SPECIES)
     if len(rivals) < 2:
         return next(iter(rivals), None)
-    keys = {name: list(map(name_key, cells(name))) for name in rivals}
-    words = [name for name in rivals if not all(map(readings, keys[name]))] or rivals
-    one_to_one = {len(set(each)) for each in keys.values()} == {len(set(zip(*keys.values(), strict=True)))}
-    alike = len({tuple(keys[name]) for name in words}) == 1 or len(named(words, _SPECIES)) == len(words)
-    if one_to_one and alike:  # a name and its number, or one species in two languages
-        return words[0]
+    if column := _plain_choice({name: list(map(name_key, cells(name))) for name in rivals}, reading):
+        return column
     examples = " or ".join(f"{name!r} (such as {cells(name)[0][:40]!r})" for name in rivals)
     raise ZslError(f"{source}: the column {examples} could name the class. {NAME_THE_COLUMN}")
+
+
+def _ranks_below_class(header: Sequence[str], cells: Callable[[str], list[str]]) -> list[str]:
+    """Columns such as `genus`, where they show that the column `class` may hold Aves and Insecta."""
+    ranks = []
+    for broad in named(header, ["class"]):
+        for rank in named(header, ("breed", "taxon", "genus", "family", "order")):
+            count = len(set(cells(rank)))
+            is_within = count == len(set(zip(cells(rank), cells(broad), strict=True)))
+            divides = count > len(set(cells(broad))) or named(header, ("kingdom", "phylum"))
+            if is_within and divides and all(cells(rank)) and not has_numbers(cells(rank)):
+                ranks.append(rank)
+    return ranks
+
+
+def _plain_choice(keys: dict[str, list[str]], reading: Reading) -> str | None:
+    """The first column, unless another divides its classes, or it may be a broad group such as Aves."""
+    count = len(set(zip(*keys.values(), strict=True)))
+    finest = [name for name in keys if len(set(keys[name])) == count]
+    if next(iter(keys)) not in finest:
+        return None
+    # Of a name and its number, the name; unless the classes go by their numbers.
+    by_number = bool(known := reading.known()) and all(name_key(name).isdecimal() for name in known)
+    first, *others = [name for name in finest if all(map(readings, keys[name])) == by_number] or finest
+    narrower = named(others, ("name", "breed", "taxon", *_SPECIES, *RANKS))
+    may_be_broad = named([first], ("class", "category")) and count <= _FEW_CLASSES
+    return None if may_be_broad and any(keys[name] != keys[first] for name in narrower) else first
 
 
 def no_class_column(source: Path, header: Iterable[str]) -> ZslError:
@@ -108,7 +138,8 @@ def no_class_column(source: Path, header: Iterable[str]) -> ZslError:
 def labels_in(table: Table, column: str) -> list[str]:
     labels = table.texts(column)
     if "" in labels:
-        raise ZslError(f"{table.place(labels.index(''))}: the label is empty. Fill it in, or remove the row.")
+        fault = ZslError if any(labels) else UnlabelledError
+        raise fault(f"{table.place(labels.index(''))}: the label is empty. Fill it in, or remove the row.")
     return labels
 
 

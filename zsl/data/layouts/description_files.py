@@ -15,16 +15,25 @@ from zsl.data.formats.array_files import ARRAY_SUFFIXES, refuse_pickle
 from zsl.data.formats.images import IMAGE_SUFFIXES, files_under
 from zsl.data.formats.matrices import TEXT_SUFFIXES, read_matrix
 from zsl.data.formats.records import JSON_LINES
+from zsl.data.formats.tables import Table
 from zsl.data.formats.texts import filled_lines, read_text
 from zsl.data.layouts import attributes
 from zsl.data.layouts.class_lists import NameList, text_list
-from zsl.data.layouts.columns import TEXT_COLUMN, Reading, class_column, no_class_column, warn_of_ids
+from zsl.data.layouts.columns import (
+    TEXT_COLUMN,
+    Reading,
+    class_column,
+    has_numbers,
+    no_class_column,
+    warn_of_ids,
+)
 from zsl.data.layouts.description_records import Entry, json_entries
-from zsl.data.names import name_key, one_spelling, tidy
+from zsl.data.names import match_names, name_key, named, one_spelling, tidy
 from zsl.errors import ZslError, ZslWarning, listed
 
 MAX_TEXT_BYTES = 10_000_000
 _LONGEST_NAME = 10  # words
+_MORE_THAN_A_NAME = re.compile(r": | [-–=] |( -?[\d.]+){2}$")
 _TEXT_FILES = (".txt", ".md", ".text")
 
 
@@ -61,7 +70,7 @@ def read_descriptions(
     if suffix in (".json", *JSON_LINES):
         entries = _without_ids(path, list(json_entries(path, reading)), attribute_names, reading)
     else:
-        entries = _name_entries(path) or list(_table_entries(path, attribute_names, reading))
+        entries = _name_entries(path, reading) or list(_table_entries(path, attribute_names, reading))
     described = _gathered(path, entries)
     if described.attribute_names:
         warn_of_ids(path, described.attribute_names, np.array(list(described.descriptions.values())))
@@ -175,7 +184,7 @@ def _folder_entries(folder: Path) -> Iterator[Entry]:
         warnings.warn(message, ZslWarning, stacklevel=2)
 
 
-def _name_entries(path: Path) -> list[Entry]:
+def _name_entries(path: Path, reading: Reading) -> list[Entry]:
     """Those of a list with a name on each line, perhaps numbered; none if the file is something else."""
     if path.suffix.lower() not in (*TEXT_SUFFIXES, ".names"):
         return []
@@ -187,6 +196,11 @@ def _name_entries(path: Path) -> list[Entry]:
         return []
     if any(len(name.split()) > _LONGEST_NAME for name in names):
         return []
+    if names and all(map(_MORE_THAN_A_NAME.search, names)) and not match_names(names, reading.known()):
+        raise ZslError(
+            f"{path}: a line such as {names[0]!r} seems to hold a class and its description. "
+            "Save it as CSV, with a header such as 'class,description'."
+        )
     numbers = list(lines)[len(lines) - len(names) :]
     return [Entry(f"{path}, row {at}", name, None) for at, name in zip(numbers, names, strict=True)]
 
@@ -195,7 +209,7 @@ def _table_entries(path: Path, kept: Sequence[str], reading: Reading) -> Iterato
     table = reading.table(path, TEXT_COLUMN)
     header = [name for name in table.columns if name not in kept]
     if (column := class_column(path, header, table.cells, reading)) is None:
-        raise no_class_column(path, table.columns)
+        column = _only_column_of_words(table)
     contents: Sequence[Any] = [None] * len(table)
     taken = f"{path}: the class is the column {column!r}"
     if table.has(TEXT_COLUMN):
@@ -213,6 +227,17 @@ def _table_entries(path: Path, kept: Sequence[str], reading: Reading) -> Iterato
         reading.notes.append(f"{taken}, and its attributes are {listed(names)}.")
     for row, (name, content) in enumerate(zip(table.texts(column), contents, strict=True)):
         yield Entry(table.place(row), name, content)
+
+
+def _only_column_of_words(table: Table) -> str:
+    """Beside the texts or attributes, such as `bird`, or the index that pandas writes with no name."""
+    others = [name for name in table.columns if name not in named(table.columns, TEXT_COLUMN)]
+    words = [name for name in others if others.count(name) == 1 and not has_numbers(table.cells(name))]
+    words = [name for name in words if any(table.cells(name))]
+    has_header = words == [""] or not has_numbers(table.columns)
+    if len(words) != 1 or len(table.columns) < 2 or not has_header:
+        raise no_class_column(table.path, table.columns)
+    return words[0]
 
 
 def _without_ids(path: Path, entries: list[Entry], kept: Sequence[str], reading: Reading) -> list[Entry]:

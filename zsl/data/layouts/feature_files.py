@@ -13,10 +13,12 @@ from zsl.data.formats.matrices import TEXT_SUFFIXES, read_matrix
 from zsl.data.formats.numbers import readings
 from zsl.data.formats.records import columns_of, list_columns, read_arrow
 from zsl.data.formats.tables import WORKBOOK_SUFFIXES, Table, table_of
+from zsl.data.formats.workbooks import SEVERAL
 from zsl.data.layouts.class_lists import NameList
 from zsl.data.layouts.columns import (
     CLASS_COLUMN,
     IMAGE_ID_COLUMN,
+    PART_COLUMN,
     PATH_COLUMN,
     Reading,
     class_column,
@@ -34,6 +36,7 @@ _FEATURES = (
     *("embeddings", "embedding", "image embeddings", "x", "data", "arr_0"),
 )
 _FILES = ("files", "image files", "paths", "image paths", "filenames", "path", "file")
+_IDS = ("ids", "image ids", "image names", *IMAGE_ID_COLUMN)
 _BLOCK_VALUES = 2**24
 
 
@@ -95,14 +98,12 @@ def checked_features(features: np.ndarray, path: Path) -> np.ndarray:
 
 def _from_arrays(arrays: ArrayFile, reading: Reading, part: str) -> FeatureFile:
     path = arrays.path
-    forms = (
-        ["{}"] if arrays.find(_FEATURES) else [f"{{}}_{part}", f"{part}_{{}}", f"{{}}{part}", f"{part}{{}}"]
-    )
 
     def find(names: tuple[str, ...]) -> str | None:
         return arrays.find([form.format(name) for name in names for form in forms])
 
-    labels_key, files_key = find((*LABEL_ARRAYS, "arr_1")), find(_FILES)
+    forms = _name_forms(arrays, part)
+    labels_key, files_key = find((*LABEL_ARRAYS, "arr_1")), find(_FILES + _IDS * reading.needs_labels)
     names_key = arrays.find(CLASS_NAME_ARRAYS)
     others = [key for key in arrays.loaders if key not in (labels_key, files_key, names_key)]
     if (key := find(_FEATURES) or (others[0] if len(others) == 1 else None)) is None:
@@ -113,6 +114,8 @@ def _from_arrays(arrays: ArrayFile, reading: Reading, part: str) -> FeatureFile:
         features = features.T
         reading.notes.append(f"{path}: `{key}` has a column for each image.")
     features = checked_features(features, path)
+    if files_key != "files" and files and len(files) != len(features):
+        files = None
     for name, values in (labels_key, labels), (files_key, files):
         if values is not None and len(values) != len(features):
             raise ZslError(
@@ -121,6 +124,15 @@ def _from_arrays(arrays: ArrayFile, reading: Reading, part: str) -> FeatureFile:
     if labels is not None and (key, labels_key) != ("features", "labels"):
         reading.notes.append(f"{path}: the features are `{key}`, and the labels are `{labels_key}`.")
     return FeatureFile(features, labels, files, NameList(path, names) if names else None)
+
+
+def _name_forms(arrays: ArrayFile, part: str) -> list[str]:
+    """How the arrays to read are named: as `X_test` or `val_features`, or plainly."""
+    for each in () if "features" in arrays.loaders else ("test", "val") if part == "test" else (part,):
+        forms = [f"{{}}_{each}", f"{each}_{{}}", f"{{}}{each}", f"{each}{{}}"]
+        if arrays.find([form.format(name) for name in _FEATURES for form in forms]):
+            return forms
+    return ["{}"]
 
 
 def _texts_if_any(arrays: ArrayFile, key: str | None) -> list[str] | None:
@@ -152,7 +164,7 @@ def _from_table(table: Table, reading: Reading) -> FeatureFile:
     if sum("." in name and bool(readings(name)) for name in table.columns) > len(table.columns) / 2:
         raise ZslError(f"{table.path} seems to have no header. Add one, with the name 'label' for the class.")
     taken, labels, files = _labels_and_files(table, reading)
-    unfit = {*taken, *named(table.columns, CLASS_COLUMN)}
+    unfit = {*taken, *named(table.columns, (*CLASS_COLUMN, *PART_COLUMN))}
     others = [name for name in table.columns if name not in unfit and not is_id_name(name)]
     if not (columns := [name for name in others if has_numbers(table.cells(name))]):
         raise ZslError(f"{table.path} has no columns of numbers, and so no features.")
@@ -170,17 +182,16 @@ def _from_table(table: Table, reading: Reading) -> FeatureFile:
 
 def _labels_and_files(table: Table, reading: Reading) -> tuple[list[str], list[str] | None, list[str] | None]:
     """The columns that hold them, and their values."""
-    words = [
-        name
-        for name, cell in zip(table.columns, table.rows[0], strict=True)
-        if name and isinstance(cell, str) and not readings(cell)
-    ]
-    images = [name for name in words if Path(table.cells(name)[0]).suffix.lower() in IMAGE_SUFFIXES]
-    files = next(iter(images + named(words, (*PATH_COLUMN, *IMAGE_ID_COLUMN))), None)
+    first = {name: cell for name, cell in zip(table.columns, table.rows[0], strict=True) if cell != SEVERAL}
+    images = [name for name, cell in first.items() if Path(str(cell)).suffix.lower() in IMAGE_SUFFIXES]
+    files = next(iter(images + named(list(first), (*PATH_COLUMN, *IMAGE_ID_COLUMN))), None)
     header = [name for name in table.columns if name != files]
     labels = class_column(table.path, header, table.cells, reading) if reading.needs_labels else None
-    labels = labels or next(iter(named(words, ["y"])), None)
-    if labels is not None:
-        reading.notes.append(f"{table.path}: the class is the column {labels!r}.")
+    # Beside `x`, or with fractions, `y` is a measurement.
+    if labels is None and table.has("y") and not table.has("x"):
+        is_whole = all(value.is_integer() for cell in table.cells("y") for value in readings(cell).values())
+        labels = table.name_of("y") if is_whole else None
     taken = [name for name in (labels, files) if name is not None]
-    return taken, labels_in(table, labels) if labels else None, table.texts(files) if files else None
+    if labels := labels if reading.needs_labels else None:
+        reading.notes.append(f"{table.path}: the class is the column {labels!r}.")
+    return taken, labels_in(table, labels) if labels else None, None if files is None else table.texts(files)

@@ -1,19 +1,17 @@
-"""Files that label images row by row: a table, a bare list, CUB's numbered lists, or COCO's JSON."""
+"""Files that label images row by row: a table, or a list with no header."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from zsl.data.formats.array_files import ARRAY_SUFFIXES, LABEL_ARRAYS, open_arrays
 from zsl.data.formats.images import IMAGE_SUFFIXES
 from zsl.data.formats.matrices import TEXT_SUFFIXES
 from zsl.data.formats.numbers import readings
-from zsl.data.formats.records import read_json
-from zsl.data.formats.tables import Table, table_of
+from zsl.data.formats.tables import Table
 from zsl.data.formats.texts import filled_lines
 from zsl.data.layouts.columns import (
     IMAGE_ID_COLUMN,
+    PART_COLUMN,
     PATH_COLUMN,
     Reading,
     class_column,
@@ -22,28 +20,23 @@ from zsl.data.layouts.columns import (
     no_class_column,
 )
 from zsl.data.layouts.image_finder import ImageFinder, is_address
-from zsl.data.names import name_key, named
+from zsl.data.layouts.label_lists import IMAGE_ENDINGS, bare_list, cub_lists, json_labels
+from zsl.data.names import match_names, name_key, named
 from zsl.errors import ZslError, listed
-
-CUB_LISTS = ("images.txt", "image_class_labels.txt")
-_PART_COLUMN = ("split", "set", "data set", "subset", "partition")
-_SUFFIXES = "|".join(suffix[1:] for suffix in IMAGE_SUFFIXES)
-# A path, which has spaces only if it ends as an image does; and the next cell, or the rest of the line.
-_BARE_ROW = re.compile(
-    rf'"?([^\t"]+?\.(?:{_SUFFIXES})|[^\s,;|"]+)"?(?:[\s,;|]+"?([^\t"]*).*)?', re.IGNORECASE
-)
 
 
 def read_label_table(path: Path, folder: Path | None, reading: Reading) -> dict[Path, str]:
     """Each image's label. The images are looked for in `folder`, or else from the table's own."""
     finder = ImageFinder(path, folder)
-    if made := _cub_lists(path, reading) or _coco(path, reading) or _bare_list(path, finder, reading):
+    if made := cub_lists(path, reading) or json_labels(path, reading) or bare_list(path, finder, reading):
         return _labelled(made, "path", labels_in(made, "label"), finder)
     table = reading.table(path, (*PATH_COLUMN, *IMAGE_ID_COLUMN))
     images = _image_column(table, finder)
+    if not named([images], (*PATH_COLUMN, *IMAGE_ID_COLUMN)) and finder.find(images):
+        raise ZslError(f"{path} has no header above the image {images!r}. Add one: path and label.")
     labels, source = _labels_of(table, images, reading)
     reading.notes.append(f"{path}: the image is the column {images!r}, and the class is {source}.")
-    if parts := named(table.columns, _PART_COLUMN):
+    if parts := named(table.columns, PART_COLUMN):
         reading.notes.append(f"{path}: every row is used, whatever its {parts[0]!r}.")
     return _labelled(table, images, labels, finder)
 
@@ -51,7 +44,7 @@ def read_label_table(path: Path, folder: Path | None, reading: Reading) -> dict[
 def leads_to_images(path: Path) -> bool:
     """Whether the first rows of this file name images that are there, or on the web."""
     finder, reading = ImageFinder(path), Reading()
-    if _cub_lists(path, reading) or _bare_list(path, finder, reading):
+    if cub_lists(path, reading) or bare_list(path, finder, reading):
         return True
     table = reading.table(path, (*PATH_COLUMN, *IMAGE_ID_COLUMN))
     starts = [
@@ -70,7 +63,13 @@ def read_label_list(path: Path, reading: Reading) -> tuple[list[str], list[str] 
             raise ZslError(f"{path} has no array named `labels`, only {listed(arrays.loaders)}. Rename one.")
         return arrays.texts(key), None
     if (lines := bare_labels(path, reading)) is not None:
-        return lines, None
+        numbered = [match for line in lines if (match := re.fullmatch(r"(\d+)\s+(.+)", line))]
+        if len({match[1] for match in numbered}) < len(lines):
+            return lines, None
+        # CUB's image_class_labels.txt: each image's number, and then its class.
+        return [match[2] for match in sorted(numbered, key=lambda match: int(match[1]))], None
+    if made := bare_list(path, None, reading):
+        return labels_in(made, "label"), made.texts("path")
     table = reading.table(path, (*PATH_COLUMN, *IMAGE_ID_COLUMN))
     images = next(iter(named(table.columns, (*PATH_COLUMN, *IMAGE_ID_COLUMN))), None)
     labels, source = _labels_of(table, images, reading)
@@ -82,7 +81,7 @@ def bare_labels(path: Path, reading: Reading) -> list[str] | None:
     """The lines of a file with a label on each, and no header."""
     lines = list(filled_lines(path).values()) if path.suffix.lower() in TEXT_SUFFIXES else []
     has_header = named([line.strip('"') for line in lines[:5]], reading.class_names())
-    has_cells = any(re.search(rf"[,;|\t/]|\.({_SUFFIXES})\b", line, re.IGNORECASE) for line in lines)
+    has_cells = any(re.search(rf"[,;|\t/]|\.({IMAGE_ENDINGS})\b", line, re.IGNORECASE) for line in lines)
     return lines if lines and not has_header and not has_cells else None
 
 
@@ -115,9 +114,15 @@ def _labels_of(table: Table, images: str | None, reading: Reading) -> tuple[list
     """Each row's label, and words for where it stands."""
     header = [name for name in table.columns if name and name != images]
     column = class_column(table.path, header, table.cells, reading)
-    others = [name for name in header if not named([name], (*_PART_COLUMN, *PATH_COLUMN))]
+    others = [name for name in header if not named([name], (*PART_COLUMN, *PATH_COLUMN))]
     others = [name for name in others if not is_id_name(name)] or others
+    if column is None and (boxes := named(header, ["prediction string"])):  # ImageNet on Kaggle
+        return [cell.split()[0] for cell in labels_in(table, boxes[0])], f"the first word of {boxes[0]!r}"
     if column is None and len(others) == 1:
+        values = set(table.cells(others[0]))
+        # Captions and measurements hardly repeat.
+        if len(values) > max(2, 0.8 * len(table)) and not match_names(values, reading.known()):
+            raise no_class_column(table.path, table.columns)
         column = others[0]
     if column is not None:
         return labels_in(table, column), f"the column {column!r}"
@@ -144,64 +149,3 @@ def _labelled(table: Table, column: str, labels: list[str], finder: ImageFinder)
                 f"and {labelled[found[0]]!r} above. Keep one."
             )
     return labelled
-
-
-def _pairs_table(path: Path, rows: Iterable[tuple[int, object, object]]) -> Table:
-    numbers, paths, labels = zip(*rows, strict=True)
-    return replace(table_of(path, {"path": paths, "label": labels}), row_numbers=list(numbers))
-
-
-def _cub_lists(path: Path, reading: Reading) -> Table | None:
-    """Two lists, joined by the number that starts each line."""
-    images, classes = (path.with_name(name) for name in CUB_LISTS)
-    if path not in (images, classes) or not (images.is_file() and classes.is_file()):
-        return None
-    label_of = {name_key(key): label for _, key, label in _numbered(classes)}
-    rows = [(at, file, label_of.get(name_key(key))) for at, key, file in _numbered(images)]
-    if unlabelled := [file for _, file, label in rows if label is None]:
-        raise ZslError(
-            f"{classes} has no line for the image {listed(unlabelled)}. Add it, or remove the image."
-        )
-    reading.notes.append(f"{images} lists the images, and {classes} their classes.")
-    return _pairs_table(images, rows)
-
-
-def _numbered(path: Path) -> list[tuple[int, str, str]]:
-    rows = {at: re.fullmatch(r"(\d+)[\s,;]+(.+)", line) for at, line in filled_lines(path).items()}
-    if odd := [at for at, row in rows.items() if not row] or [1] * (not rows):
-        raise ZslError(f"{path}, row {odd[0]}: it must hold an image's number, a space, and one value.")
-    return [(at, row[1], row[2]) for at, row in rows.items() if row]
-
-
-def _coco(path: Path, reading: Reading) -> Table | None:
-    """As the iNaturalist, iWildCam and Herbarium challenges publish their labels."""
-    if path.suffix.lower() != ".json" or not isinstance(content := read_json(path), dict):
-        return None
-    try:
-        files = {image["id"]: image["file_name"] for image in content["images"]}
-        names = {each["id"]: each.get("name", each["id"]) for each in content["categories"]}
-        marks = enumerate(content["annotations"], start=1)
-        table = _pairs_table(path, [(at, files[m["image_id"]], names[m["category_id"]]) for at, m in marks])
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise ZslError(
-            f"{path} must be a list of records with a path and a label, or have COCO's matching "
-            "'images', 'annotations' and 'categories'."
-        ) from error
-    reading.notes.append(f"{path}: each image's class is the category of its annotation.")
-    return table
-
-
-def _bare_list(path: Path, finder: ImageFinder, reading: Reading) -> Table | None:
-    """A path and a label on each line, with no header. With no label, the image's folder is its class."""
-    lines = filled_lines(path) if path.suffix.lower() in (*TEXT_SUFFIXES, ".lst") else {}
-    rows = {at: _BARE_ROW.fullmatch(line) for at, line in lines.items()}
-    first = next(iter(rows.values()), None)
-    if first is None or not re.search(r"[\d./\\]", first[1]) or not finder.find(first[1]):
-        return None
-    if odd := [at for at, row in rows.items() if not row or bool(row[2]) != bool(first[2])]:
-        raise ZslError(f"{path}, row {odd[0]}: it must hold an image and its label, as the first row does.")
-    source = "what follows it" if first[2] else "its folder"
-    reading.notes.append(f"{path} has no header: each line starts with an image, whose class is {source}.")
-    return _pairs_table(
-        path, [(at, row[1], row[2] or Path(row[1]).parent.name) for at, row in rows.items() if row]
-    )

@@ -10,7 +10,7 @@ _WORDS = {
     "test": "test|testing|eval|evaluation",
     "unlabelled": "pred|predict|prediction|unlabeled|unlabelled",
 }
-_FILLER = "seg|single|imgs?|images?|data|set|labels?|annotations?|list|metadata|v"
+_FILLER = "seg|single|imgs?|images?|data|set|labels?|annotations?|list|metadata|solution|groundtruth|loc|v"
 _PATTERNS = {part: re.compile(f"({_FILLER})*({words})({_FILLER})*") for part, words in _WORDS.items()}
 
 

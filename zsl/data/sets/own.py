@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
@@ -27,7 +27,7 @@ from zsl.data.layouts.image_finder import stem_key
 from zsl.data.layouts.label_tables import read_label_list
 from zsl.data.layouts.labelled_images import read_labelled_images
 from zsl.data.names import joining_notes, match_names, name_key, nearest_name, one_spelling, tidy
-from zsl.errors import ZslError, listed
+from zsl.errors import ZslError, ZslWarning, listed
 
 Location = str | os.PathLike[str]
 
@@ -141,7 +141,9 @@ def _without_texts(classes: list[str], described: DescriptionFile) -> list[str]:
         nearest_name(name, spare) for name in missing
     ):
         return []
-    if missing == classes and are_codes(classes):
+    # A list such as {"0": "jay"} has the classes where the texts should be.
+    texts = [text for each in joined.values() for text in each]
+    if missing == classes and (are_codes(classes) or match_names(classes, texts)):
         return []
     return [*missing, *(name for name, texts in joined.items() if len(texts) == 0)]
 
@@ -214,6 +216,9 @@ def _read_rows(path: Path, labels: Path | None, reading: Reading, part: str) -> 
     if files and content.files and (by_name := _by_image(names, files, content.files, source)):
         names = by_name
         reading.notes.append(f"{source} is joined to the rows of {path} by the images' names.")
+    elif files and content.files:
+        message = f"{source} and {path} do not name their images alike, so their rows are joined in order."
+        warnings.warn(message, ZslWarning, stacklevel=2)
     elif labels is not None:
         reading.notes.append(f"{source} labels the rows of {path} in their order.")
     if len(features) != len(names) == features.shape[1] and path.suffix.lower() == ".mat":
@@ -230,11 +235,15 @@ def _read_rows(path: Path, labels: Path | None, reading: Reading, part: str) -> 
 
 
 def _by_image(labels: list[str], files: list[str], wanted: list[str], source: Path) -> list[str] | None:
-    """The labels of the images `wanted`, if both files name theirs alike: by paths, or else by stems."""
-    for key in name_key, stem_key:
+    """The labels of the images `wanted`, if both files name theirs alike: by paths, or by their ends."""
+    for key in name_key, _folder_and_stem, stem_key:
         label_of = dict(zip(map(key, files), labels, strict=True))
         if len(label_of) == len(files) and any(key(file) in label_of for file in wanted):
             if absent := [file for file in wanted if key(file) not in label_of]:
                 raise ZslError(f"{source} has no row for the image {listed(absent)}. Add it.")
             return [label_of[key(file)] for file in wanted]
     return None
+
+
+def _folder_and_stem(name: str) -> str:
+    return f"{name_key(PureWindowsPath(name).parent.name)}/{stem_key(name)}"
