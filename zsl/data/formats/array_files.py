@@ -16,7 +16,7 @@ import numpy as np
 
 from zsl.data.formats.sizes import require_file, require_room, unpacked_size
 from zsl.data.names import named
-from zsl.errors import ZslError
+from zsl.errors import ZslError, listed
 
 MAP_ABOVE_BYTES = 2**28
 Loaders = dict[str, Callable[[], np.ndarray]]
@@ -32,6 +32,12 @@ class ArrayFile:
     def find(self, names: Sequence[str]) -> str | None:
         """The first of `names` that the file has, as the file spells it."""
         return next(iter(named(list(self.loaders), names)), None)
+
+    def require(self, names: Sequence[str]) -> str:
+        if (key := self.find(names)) is None:
+            present = listed(self.loaders)
+            raise ZslError(f"{self.path} has no array named `{names[0]}`, only {present}. Rename one.")
+        return key
 
     def __getitem__(self, key: str) -> np.ndarray:
         with _reading(self.path):

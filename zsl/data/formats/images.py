@@ -14,6 +14,7 @@ from zsl.errors import ZslError
 MAX_PIXELS = 175_000_000
 # Only plain raster formats: Pillow would hand an EPS file to Ghostscript, whatever its name.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF")
+_LEFT_BEHIND = ("__macosx", "thumbs.db", "desktop.ini", "@eadir")
 # HEIC is listed so that a phone's photographs are reported as unreadable, and not passed over.
 IMAGE_SUFFIXES = frozenset(
     f".{name}"
@@ -67,12 +68,7 @@ def _opened(path: str | os.PathLike[str]) -> Iterator[Image.Image]:
 
 def is_hidden(name: str) -> bool:
     """Whether systems and editors leave such a file or folder behind, like `.DS_Store` or `Thumbs.db`."""
-    return name.startswith((".", "~$")) or name.casefold() in {
-        "__macosx",
-        "thumbs.db",
-        "desktop.ini",
-        "@eadir",
-    }
+    return name.startswith((".", "~$")) or name.casefold() in _LEFT_BEHIND
 
 
 def files_under(folder: Path) -> list[Path]:

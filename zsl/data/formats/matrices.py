@@ -28,10 +28,8 @@ def read_matrix(path: Path) -> np.ndarray | None:
         return [cell.strip().strip('"') for cell in line.split(separator)]
 
     top = cells(first)
-    counts = (
-        len(top) > 2 and top == list(map(str, range(len(top)))) and path.suffix.lower() in (".csv", ".tsv")
-    )
-    if counts or not all(readings(str(cell)) for cell in top):
+    counts = len(top) > 2 and top == list(map(str, range(len(top))))
+    if (counts and path.suffix.lower() in (".csv", ".tsv")) or not all(readings(str(cell)) for cell in top):
         return None
     rows = list(map(cells, lines.values()))
     for number, row in zip(lines, rows, strict=True):

@@ -99,12 +99,12 @@ def arrow_columns(path: Path) -> dict[str, list[Any]]:
 def columns_of(table: Any) -> dict[str, list[Any]]:
     """With names in place of class numbers, where the file has them."""
     columns = table.to_pydict()
-    for column, names in class_label_names(table.schema).items():
+    for column, names in _class_label_names(table.schema).items():
         columns[column] = list(map(dict(enumerate(names)).get, columns[column]))
     return columns
 
 
-def class_label_names(schema: Any) -> dict[str, list[str]]:
+def _class_label_names(schema: Any) -> dict[str, list[str]]:
     """By column, the names that Hugging Face's `datasets` keeps for its class numbers."""
     try:
         features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]

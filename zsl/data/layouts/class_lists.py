@@ -70,9 +70,7 @@ def read_name_list(path: Path) -> NameList:
     suffix = path.suffix.lower()
     if suffix in ARRAY_SUFFIXES:
         arrays = open_arrays(path)
-        if (key := arrays.find((*CLASS_NAME_ARRAYS, "arr_0"))) is None:
-            raise ZslError(f"{path} has no array named `classes`, only {listed(arrays.loaders)}.")
-        return NameList(path, arrays.texts(key))
+        return NameList(path, arrays.texts(arrays.require((*CLASS_NAME_ARRAYS, "arr_0"))))
     if suffix == ".json":
         return _json_list(path)
     listing = _table_list(path) if suffix in (".csv", ".tsv", ".xlsx") else text_list(path)

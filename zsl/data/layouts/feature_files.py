@@ -106,8 +106,7 @@ def _from_arrays(arrays: ArrayFile, reading: Reading, part: str) -> FeatureFile:
     labels_key, files_key = find((*LABEL_ARRAYS, "arr_1")), find(_FILES + _IDS * reading.needs_labels)
     names_key = arrays.find(CLASS_NAME_ARRAYS)
     others = [key for key in arrays.loaders if key not in (labels_key, files_key, names_key)]
-    if (key := find(_FEATURES) or (others[0] if len(others) == 1 else None)) is None:
-        raise ZslError(f"{path} has no array named `features`, only {listed(arrays.loaders)}. Rename one.")
+    key = find(_FEATURES) or (others[0] if len(others) == 1 else arrays.require(_FEATURES))
     labels, files, names = (_texts_if_any(arrays, each) for each in (labels_key, files_key, names_key))
     features = arrays[key]
     if labels and features.ndim == 2 and len(features) != len(labels) == features.shape[1]:

@@ -24,15 +24,17 @@ from zsl.data.layouts.label_lists import IMAGE_ENDINGS, bare_list, cub_lists, js
 from zsl.data.names import match_names, name_key, named
 from zsl.errors import ZslError, listed
 
+_IMAGE_COLUMN = (*PATH_COLUMN, *IMAGE_ID_COLUMN)
+
 
 def read_label_table(path: Path, folder: Path | None, reading: Reading) -> dict[Path, str]:
     """Each image's label. The images are looked for in `folder`, or else from the table's own."""
     finder = ImageFinder(path, folder)
     if made := cub_lists(path, reading) or json_labels(path, reading) or bare_list(path, finder, reading):
         return _labelled(made, "path", labels_in(made, "label"), finder)
-    table = reading.table(path, (*PATH_COLUMN, *IMAGE_ID_COLUMN))
+    table = reading.table(path, _IMAGE_COLUMN)
     images = _image_column(table, finder)
-    if not named([images], (*PATH_COLUMN, *IMAGE_ID_COLUMN)) and finder.find(images):
+    if not named([images], _IMAGE_COLUMN) and finder.find(images):
         raise ZslError(f"{path} has no header above the image {images!r}. Add one: path and label.")
     labels, source = _labels_of(table, images, reading)
     reading.notes.append(f"{path}: the image is the column {images!r}, and the class is {source}.")
@@ -46,22 +48,16 @@ def leads_to_images(path: Path) -> bool:
     finder, reading = ImageFinder(path), Reading()
     if cub_lists(path, reading) or bare_list(path, finder, reading):
         return True
-    table = reading.table(path, (*PATH_COLUMN, *IMAGE_ID_COLUMN))
-    starts = [
-        cell
-        for name in named(table.columns, (*PATH_COLUMN, *IMAGE_ID_COLUMN, "image url"))
-        for cell in table.cells(name)[:20]
-    ]
-    return any(is_address(cell) or finder.find(cell) for cell in starts)
+    table = reading.table(path, _IMAGE_COLUMN)
+    starts = (table.cells(name)[:20] for name in named(table.columns, (*_IMAGE_COLUMN, "image url")))
+    return any(is_address(cell) or finder.find(cell) for cells in starts for cell in cells)
 
 
 def read_label_list(path: Path, reading: Reading) -> tuple[list[str], list[str] | None]:
     """Labels in the order of some rows or files; and the images that they are of, if the file says."""
     if path.suffix.lower() in ARRAY_SUFFIXES:
         arrays = open_arrays(path)
-        if (key := arrays.find((*LABEL_ARRAYS, "arr_0"))) is None:
-            raise ZslError(f"{path} has no array named `labels`, only {listed(arrays.loaders)}. Rename one.")
-        return arrays.texts(key), None
+        return arrays.texts(arrays.require((*LABEL_ARRAYS, "arr_0"))), None
     if (lines := bare_labels(path, reading)) is not None:
         numbered = [match for line in lines if (match := re.fullmatch(r"(\d+)\s+(.+)", line))]
         if len({match[1] for match in numbered}) < len(lines):
@@ -70,8 +66,8 @@ def read_label_list(path: Path, reading: Reading) -> tuple[list[str], list[str] 
         return [match[2] for match in sorted(numbered, key=lambda match: int(match[1]))], None
     if made := bare_list(path, None, reading):
         return labels_in(made, "label"), made.texts("path")
-    table = reading.table(path, (*PATH_COLUMN, *IMAGE_ID_COLUMN))
-    images = next(iter(named(table.columns, (*PATH_COLUMN, *IMAGE_ID_COLUMN))), None)
+    table = reading.table(path, _IMAGE_COLUMN)
+    images = next(iter(named(table.columns, _IMAGE_COLUMN)), None)
     labels, source = _labels_of(table, images, reading)
     reading.notes.append(f"{path}: the class is {source}.")
     return labels, None if images is None else table.texts(images)
@@ -87,7 +83,7 @@ def bare_labels(path: Path, reading: Reading) -> list[str] | None:
 
 def _image_column(table: Table, finder: ImageFinder) -> str:
     """The column whose first cells lead to images: one named like a path or an id, or else any."""
-    likely = named(table.columns, (*PATH_COLUMN, *IMAGE_ID_COLUMN))
+    likely = named(table.columns, _IMAGE_COLUMN)
     starts = {name: table.cells(name)[:20] for name in table.columns if table.columns.count(name) == 1}
     # Under another name, a column of numbers is more likely the class than an id.
     others = [name for name, cells in starts.items() if name not in likely and not all(map(readings, cells))]

@@ -139,8 +139,8 @@ def _inner_folder(folder: Path, below: dict[Path, Path], reading: Reading, part:
     tops = sorted(set(below.values()))
     photographs = [top for top in tops if not _NO_PHOTOGRAPHS.fullmatch(column_key(top.name))]
     if len(photographs) == 1 and (_is_wrapper(lone := photographs[0]) or part_of(lone.name)):
-        if others := [f"{top.name}/" for top in tops if top != lone]:
-            reading.notes.append(f"The images are those of {lone}/. Left out: {listed(others)}.")
+        if beside := [f"{top.name}/" for top in tops if top != lone]:
+            reading.notes.append(f"The images are those of {lone}/. Left out: {listed(beside)}.")
         return lone
     if len(tops) == 1 and len({image.parent for image in below} - {*tops}) > 1:
         return tops[0]
@@ -169,7 +169,7 @@ def _from_flat_folder(way: list[Path], images: list[Path], reading: Reading, par
         else:
             tables = of_part(parts, part) or of_part(parts, "train")
         if not tables and (place == folder or own_part in (None, "train")):
-            tables = list(filter(_is_label_file, files))
+            tables = [f for f in files if column_key(f.stem) in _LABEL_FILES and f.name != "classes.txt"]
         if len(tables) == 1:
             return _from_label_file(tables[0], folder, reading)
         if tables:
@@ -196,10 +196,6 @@ def _may_label(file: Path, reading: Reading) -> bool:
         table = reading.table(file, PATH_COLUMN)
         return table.has(reading.class_names()) and leads_to_images(file)
     return False
-
-
-def _is_label_file(file: Path) -> bool:
-    return file.name != "classes.txt" and column_key(file.stem) in _LABEL_FILES
 
 
 def _from_label_file(path: Path, folder: Path, reading: Reading) -> dict[Path, str]:
