@@ -3,6 +3,7 @@
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import torch
 from PIL import Image
 
@@ -60,3 +61,24 @@ def answers_of_hpm(hpm):
     model = hpm.predict_model([2.5, 0.4])
     x = np.linspace(0.5, 1.9, 4)[:, None].repeat(len(model.bounds_), 1)
     return {"predicted": model.predict(x), "band": np.array(model.predict_band(x, 0.8))}
+
+
+def answers_with_examples(model):
+    """The features are repeated to the model's width."""
+    x, more = (np.resize(features(NAMES, seed).T, (model.n_features_in_, len(NAMES))).T for seed in (1, 2))
+    chosen = model.classifier("all")
+    answers = {"all": chosen.predict_proba(x), "known": chosen.is_known(x, keep=0.5).astype(float)}
+    return answers | {"more": model.add_examples(more[1:3], NAMES[1:3]).predict_proba(x)}
+
+
+def runs():
+    frame = pd.DataFrame(
+        product([1, 2, 3, 5], ["steel", "brass"], [1, 2, 4, 6]), columns=["size", "metal", "force"]
+    )
+    return frame, frame.force**1.5 / frame["size"] * np.where(frame.metal == "steel", 1, 1.6)
+
+
+def answers_of_regressor(model):
+    frame = runs()[0][:4].assign(size=2.5)
+    answers = {"predicted": model.predict(frame), "band": np.array(model.predict_band(frame))}
+    return answers | {"updated": model.updated(frame[:1], [1.0]).predict(frame)}
