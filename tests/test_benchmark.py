@@ -6,6 +6,8 @@ from zsl import ZslError
 from zsl.benchmark import classes, examples, growth, huge, launches, photographs, report, solvers
 from zsl.cli.main import main
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_stages_run_and_their_tables_and_plot_are_written(tmp_path):
     (tmp_path / "performance.md").write_text("# Mine\n<!-- fold:start -->old<!-- fold:end -->\nKept.\n")
@@ -31,7 +33,6 @@ def test_a_peer_that_gives_another_answer_voids_the_comparison(monkeypatch):
         solvers.run(quick=True)
 
 
-@pytest.mark.slow
 def test_photographs_are_timed_beside_transformers_with_the_same_features():
     ours, peer, *_ = photographs.run(quick=True)
     assert "times as fast" in ours.note and "cosine" in peer.note
@@ -42,7 +43,6 @@ def test_adding_examples_is_timed_beside_a_fit():
     assert "times as fast as a fit" in adding.note and "200 images" in fitting.name
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stage", "comparison"), [(launches, "launches"), (classes, "products"), (huge, "times the row above")]
 )

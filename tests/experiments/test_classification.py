@@ -14,6 +14,8 @@ from zsl.data.dataset import ImageData
 from zsl.experiments.classification.experiment import run_classification
 from zsl.experiments.run import Run
 
+pytestmark = pytest.mark.slow
+
 SMALL = ["+experiment=glyphs", "data.images_per_class=5", "fold=0"]
 
 

@@ -14,6 +14,8 @@ from zsl.cli.main import main
 from zsl.experiments.regression import family as hpm_family
 from zsl.experiments.regression import table as hpm_table
 
+pytestmark = pytest.mark.slow
+
 PAGE = Path(__file__).parents[2] / "docs" / "regression.md"
 OWN = ["+experiment=hpm_own", "data.table=runs.csv", "data.conditions=[thickness]", "data.inputs=[force]"]
 
@@ -174,7 +176,6 @@ def test_the_benchmark_stage():
     assert "times the row above" in tenfold.note
 
 
-@pytest.mark.slow
 def test_an_absurd_prediction_is_warned_of_and_other_columns_are_kept(data_dir, no_figures, capsys):
     Path("new.csv").write_text("patient,Wt,Dose,Time\n007,70,4.5,21\n")
     table = f"data.table={data_dir / 'regression' / 'theophylline.csv'}"
