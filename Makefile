@@ -8,7 +8,7 @@ demo: $(INSTALLED)
 	$(BIN)/python scripts/train.py +experiment=glyphs
 
 test: $(INSTALLED)
-	$(BIN)/python -m pytest -m "not slow"
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -m "not slow" -n 2 --dist loadfile
 
 test-slow: $(INSTALLED)
 	$(BIN)/python -m pytest -m slow

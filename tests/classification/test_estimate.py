@@ -17,6 +17,7 @@ def class_mean(model, x, y):
 
 
 @pytest.mark.parametrize("shape", [(0.6, 0.6), (4, 0.4)], ids=["any accuracy", "mostly easy"])
+@pytest.mark.slow
 def test_an_interval_holds_the_next_classes_nine_times_in_ten(shape):
     draws = np.random.default_rng(0).beta(*shape, size=(150, 38))
     intervals = [_of_next_classes(each[:30], 8, more_rivals=1) for each in draws]
@@ -31,6 +32,7 @@ def test_more_rivals_lower_the_estimate():
 
 
 @pytest.mark.filterwarnings("ignore:.*resembles")
+@pytest.mark.slow
 def test_the_estimate_holds_on_the_next_classes_and_says_what_it_assumes():
     held = []
     for seed in range(6):

@@ -8,6 +8,8 @@ from zsl.data.sets.families import FORMULAS, load_family
 from zsl.experiments.regression.scores import fit_hpm, predict_targets, score
 from zsl.regression.baselines import LinearInterpolation
 
+pytestmark = pytest.mark.slow
+
 
 def scores(family):
     hpm = fit_hpm(HyperProcessModel(), family.sources, family.columns)

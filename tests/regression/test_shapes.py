@@ -58,6 +58,7 @@ def test_a_grid_continues_in_a_line():
     assert grid.read(grid.points**2, points).flatten().tolist() == pytest.approx([-0.25, 4.5])
 
 
+@pytest.mark.slow
 def test_sobol_points_read_a_smooth_function():
     scatter, points = (
         place_landmarks(1200, torch.zeros(1, 5, 2), 0),

@@ -22,6 +22,7 @@ def small_problem(seed, lambda1=0.1, lambda2=0.1):
     ("seed", "block", "lambdas"),
     [(0, 512, (0.1, 0.1)), (1, 16, (1, 0)), (2, 1, (0.1, 1)), (3, 16, (0, 1))],
 )
+@pytest.mark.slow
 def test_it_reaches_the_objective_of_lbfgs(seed, block, lambdas):
     problem = small_problem(seed, *lambdas)
     ours = Bregman(max_iter=20_000, tol=1e-5, block=block).solve(problem)

@@ -116,6 +116,7 @@ def test_a_sample_gives_the_same_on_a_gpu(many):
     assert (on_gpu.cpu() - on_cpu).norm() < 0.03 * on_cpu.norm()  # each stops within its tolerance
 
 
+@pytest.mark.slow
 def test_a_sample_that_misleads_is_given_up(many, monkeypatch):
     exact, _ = many(3000, LBFGS(tol=1e-6))
     monkeypatch.setattr(lbfgs, "SHARE_OF_CORRECTION", 10)

@@ -70,6 +70,7 @@ def test_the_history_falls_and_ends_at_the_answer():
         assert found.history[-1][name] == pytest.approx(float(value), rel=1e-5)
 
 
+@pytest.mark.slow
 def test_preconditioning_saves_steps():
     problem = small_problem(classes=10, images=200)
     fast, plain = (LBFGS(max_iter=1000, precondition=on).solve(problem).history for on in (True, False))

@@ -11,6 +11,8 @@ from zsl.data.sets.birds import load_birds
 from zsl.data.splits import choose_splits
 from zsl.experiments.classification.ablation import ROWS
 
+pytestmark = pytest.mark.slow
+
 SMALL = ["data.images_per_class=5", "fold=0", "model.encoder=null", "model.repeats=1", "model.zeta=null"]
 
 

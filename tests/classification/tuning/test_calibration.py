@@ -59,6 +59,7 @@ def test_calibration_is_saved_and_owes_nothing_to_the_new_classes(model, toys, t
     assert zsl.load(tmp_path / "model.pt").calibration() == model.calibration()
 
 
+@pytest.mark.slow
 def test_changing_the_adjustment_changes_the_added_classes_and_their_calibration(plain, toys):
     changed = copy(plain).set_params(adjust=SVMDT(), standardise=False).classifier("all")
     fresh = ZeroShotClassifier(adjust=SVMDT(), standardise=False).fit(*toys.train, toys.texts)

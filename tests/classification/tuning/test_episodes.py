@@ -77,6 +77,7 @@ def test_an_episode_equals_a_fit_that_never_saw_the_held_out_classes(toys):
 
 
 @pytest.mark.parametrize("zeta", [None, 1.0])
+@pytest.mark.slow
 def test_learning_favours_the_view_that_tells(toys, zeta):
     episodes, start = episodes_of(toys), replace(CHOICE, zeta=zeta)
     learned = episodes.learn(start, learn_mix=True)
@@ -96,6 +97,7 @@ def test_the_gradient_through_the_qp_agrees_with_finite_differences(toys):
     assert torch.autograd.gradcheck(loss, free, eps=1e-3, atol=1e-4, rtol=0.03, nondet_tol=1e-8)
 
 
+@pytest.mark.slow
 def test_through_qp_learns_zeta(toys, quick):
     model = quick(through_qp=True, lambda1=200, bandwidth=1).fit(*toys.train, toys.texts)
     assert model.best_params_["zeta"] not in (None, 4)

@@ -73,6 +73,7 @@ def test_transductive_predictions_are_labelled(command):
     assert "transductive probability" in rows_of("p.csv")[0]
 
 
+@pytest.mark.slow
 def test_odd_names_stay_text(train, command, folder):
     odd = {"red blue": "=1+1", "red lime": "../x", "blue red": "$\\frac$ [/b]", "lime red": "\x1b[2Jメジロ"}
     text = Path("flags.csv").read_text()

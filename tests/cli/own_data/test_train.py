@@ -15,7 +15,7 @@ from zsl.data.sets.own import load_own
 from zsl.experiments.classification import own
 from zsl.features import Pixels
 
-pytestmark = pytest.mark.usefixtures("folder")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("folder")]
 EXTRACTOR = Pixels(size=2, colour=True)
 
 

@@ -7,7 +7,7 @@ from zsl.cli.main import main
 from zsl.cli.train import resolved_config
 from zsl.features import DINOv2
 
-pytestmark = pytest.mark.usefixtures("toy_birds")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("toy_birds")]
 
 PIXELS = ["image_features=pixels", "image_features.size=4", "image_features.colour=true"]
 OURS = {"dt", "svm_dt", "svm_dt_anchored"}

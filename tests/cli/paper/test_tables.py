@@ -108,6 +108,7 @@ def test_a_real_run_is_recognised_and_has_figure_2(toy_birds, tmp_path, capsys, 
     assert (tmp_path / "figure2.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_every_runs_overrides_compose():
     configs = {name: train.resolved_config(overrides) for name, overrides in paper_runs(True).items()}
     assert set(configs["table1_birds"]["baselines"]) == {"linear_dt", "linear_2013"}
