@@ -37,7 +37,10 @@ class Findings:
 
 
 class Method(ClassifierMixin, BaseEstimator, ABC):
-    """A method supplies `fit` and `predict_classifiers`. Everything else here has a default."""
+    """A method supplies `fit` and `predict_classifiers`. Everything else here has a default.
+
+    A `fit` starts with `TrainingSet.of`, and ends with `_keep`.
+    """
 
     reads_names = False  # whether a name alone describes a class. Such a method needs no `fit`.
     is_calibrated = False  # whether its seen and new scores are logits on one scale already
@@ -51,7 +54,7 @@ class Method(ClassifierMixin, BaseEstimator, ABC):
     def fit(self: Self, features: Any, labels: Any, descriptions: Mapping[Any, Any]) -> Self:
         """Learn from (N, d) features, their N labels, and a text, texts or a vector for each label.
 
-        Descriptions of other classes are ignored. It starts with `TrainingSet.of`, and ends with `_keep`.
+        Descriptions of other classes are ignored.
         """
 
     @abstractmethod
