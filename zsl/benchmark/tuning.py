@@ -23,7 +23,7 @@ def run(quick: bool) -> list[Measurement]:
     calibrating, _ = measure("calibrate it", model.calibration)
     note = (
         f"{len(split.train):,} images, {len(model.cv_results_)} trials, embeddings cached; "
-        f"estimated MAU {model.best_score_:.1%}"
+        f"tuned MAU {model.best_score_:.1%}"
     )
     return [replace(fitting, note=note), calibrating]
 
