@@ -16,7 +16,7 @@ ADDED: dict[str, dict[str, Any]] = {
     "zero_shot_classifier": {"damped": False},
     "zero_shot_classifier_cv": {"damped": False},
     **{
-        name: {"revision": None, "reduced_jpeg": False}
+        name: {"revision": None, "approximate": False}
         for name in ("alexnet_fc6", "dinov2", "logits", "resnet")
     },
     "sentence_encoder": {"revision": None, "pooling": "mean", "prompt": ""},

@@ -173,7 +173,7 @@ def test_a_large_jpeg_is_decoded_reduced_and_upright_unless_the_model_was_traine
     exif[0x0112] = 6  # turned on its side
     Image.open(photos[0]).resize((1600, 1200)).save(large := tmp_path / "large.jpg", exif=exif)
     monkeypatch.setattr(Preprocessing, "cropped", lambda *both: sizes.append(both[1].size) or cropped(*both))
-    storage.save(ResNet(str(timm_folder[0]), reduced_jpeg=False), tmp_path / "model.pt")
+    storage.save(ResNet(str(timm_folder[0]), approximate=False), tmp_path / "model.pt")
     plain = zsl.load(tmp_path / "model.pt").extract([large])
     np.testing.assert_allclose(ResNet(str(timm_folder[0])).extract([large]), plain, atol=0.05 * plain.max())
     assert sizes == [(1200, 1600), (150, 200)]

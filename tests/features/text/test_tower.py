@@ -98,7 +98,7 @@ def test_the_default_model_agrees_with_transformers(data_dir):
     paths = [next(folder.iterdir()) for folder in sorted((data_dir / "birds" / "images").iterdir())[::70]]
     photos = [Image.open(path).convert("RGB").crop((0, 20, 224, 200)) for path in paths]
     network, both = (each.from_pretrained(SigLIP.model) for each in (AutoModel, AutoProcessor))
-    assert_agrees(SigLIP.model, network, both.tokenizer, both.image_processor, photos, least=0.998)
+    assert_agrees(SigLIP.model, network, both.tokenizer, both.image_processor, photos, least=0.995)
 
 
 def test_a_saved_model_reads_images_from_any_working_folder(checkpoint, photos, tmp_path, monkeypatch):

@@ -21,7 +21,7 @@ class AlexNetFC6(Backbone):
 
     Args:
         model: torchvision's ImageNet weights, which are downloaded once, or the path of a state dict. The
-            other arguments are every backbone's: `checksum`, `batch_size`, `device`, `reduced_jpeg`.
+            other arguments are every backbone's: `checksum`, `batch_size`, `device`, `approximate`.
 
     Example:
         >>> AlexNetFC6().extract(["jay.jpg", "crow.jpg"]).shape  # doctest: +SKIP

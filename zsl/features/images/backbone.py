@@ -15,11 +15,12 @@ from zsl.arrays import resolve_device
 from zsl.errors import ZslError
 from zsl.features.images.base import ImageSource, decoded
 from zsl.features.images.cache import FeatureCache, check_batch_size
+from zsl.features.images.eight_bits import MEASURED, has_eight_bits, use_eight_bits
 from zsl.features.images.preprocessing import Preprocessing
 from zsl.features.images.traceable import Traceable, View
 from zsl.features.weights import MODEL_FILES, checksum_of, model_files, revision_of
 
-BACKBONE_FIELDS = "model", "checksum", "batch_size", "revision", "reduced_jpeg"
+BACKBONE_FIELDS = "model", "checksum", "batch_size", "revision", "approximate"
 Network = TypeVar("Network", bound="Backbone")
 
 
@@ -40,7 +41,8 @@ class Backbone(ABC):
         batch_size: by default 4 on a CPU and 128 on a GPU.
         device: `"auto"`, `"cpu"`, `"cuda"` or `"cuda:N"`.
         revision: the commit to download from the hub.
-        reduced_jpeg: decode a large JPEG at a half, a quarter or an eighth of its size, which is faster.
+        approximate: allow two shortcuts that move the features slightly: decoding a large JPEG at a reduced
+            size and, for the default SigLIP, 8-bit integers on a CPU that lacks bfloat16.
     """
 
     model: str
@@ -48,7 +50,7 @@ class Backbone(ABC):
     batch_size: int | None = None
     device: str = "auto"
     revision: str | None = None
-    reduced_jpeg: bool = True
+    approximate: bool = True
 
     family: ClassVar[str]
 
@@ -58,16 +60,23 @@ class Backbone(ABC):
     def extract(self, images: Sequence[ImageSource]) -> np.ndarray:
         """(n, d) in float32. The network is not even loaded when the cache has every image."""
         device, steps = resolve_device(self.device), self.preprocessing()
-        checksum, half = self._checked(self._files()), has_bfloat16(device)
+        checksum = self._checked(self._files())
+        precision = self._precision(checksum, device)
         # Scaling down by two or more afterwards hides how the decoder scaled.
-        least_side = 2 * steps.resize if self.reduced_jpeg else None
+        least_side = 2 * steps.resize if self.approximate else None
 
         def compute(crops: np.ndarray) -> np.ndarray:
-            network = self._ready(checksum, device, half)
+            network = self._ready(checksum, device, precision)
+            half = precision == torch.bfloat16
             with torch.inference_mode(), torch.autocast(device.type, torch.bfloat16, enabled=half):
                 return network(steps.standardised(torch.from_numpy(crops).to(device))).float().cpu().numpy()
 
-        settings = {"checksum": checksum, "steps": steps, "bfloat16": half, "least_side": least_side}
+        settings = {
+            "checksum": checksum,
+            "steps": steps,
+            "precision": str(precision),
+            "least_side": least_side,
+        }
         # A CPU is fastest on batches whose activations stay in its caches.
         batch_size = self.batch_size or (4 if device.type == "cpu" else 128)
         return FeatureCache(self.family, settings).rows(
@@ -100,14 +109,26 @@ class Backbone(ABC):
         """Copies and pickles leave the loaded network behind."""
         return {name: value for name, value in vars(self).items() if name != "_loaded"}
 
-    def _ready(self, checksum: str, device: torch.device, half: bool) -> nn.Module:
+    def _precision(self, checksum: str, device: torch.device) -> torch.dtype:
+        if has_bfloat16(device):
+            return torch.bfloat16
+        return (
+            torch.int8
+            if self.approximate and checksum in MEASURED and has_eight_bits(device)
+            else torch.float32
+        )
+
+    def _ready(self, checksum: str, device: torch.device, precision: torch.dtype) -> nn.Module:
         """The network on `device`, kept for the next call."""
         loaded = vars(self).setdefault("_loaded", {})
         if (checksum, device) not in loaded:
             network = self._built()
-            for layer in network.modules():
-                if half and isinstance(layer, nn.Linear | nn.Conv2d):  # autocast would, for every batch
-                    layer.bfloat16()
+            if precision == torch.int8:
+                use_eight_bits(network)
+            elif precision == torch.bfloat16:
+                for layer in network.modules():
+                    if isinstance(layer, nn.Linear | nn.Conv2d):  # autocast would, for every batch
+                        layer.bfloat16()
             loaded[checksum, device] = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         return loaded[checksum, device]
 

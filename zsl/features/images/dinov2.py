@@ -34,7 +34,7 @@ class DINOv2(Backbone):
 
     Args:
         model: any size of the family, by its name on the Hugging Face hub or as a folder. The other
-            arguments are every backbone's: `checksum`, `batch_size`, `device`, `revision`, `reduced_jpeg`.
+            arguments are every backbone's: `checksum`, `batch_size`, `device`, `revision`, `approximate`.
 
     Example:
         >>> DINOv2().extract(["jay.jpg", "crow.jpg"]).shape  # doctest: +SKIP
@@ -64,11 +64,13 @@ class _Network(nn.Module):
         self.class_token = fixed(weights["embeddings.cls_token"] + positions[:, :1])
         self.positions = fixed(_on_grid(positions[:, 1:], side // self.patches.weight.shape[-1]))
         layers = (weights.under(f"encoder.layer.{at}") for at in range(config["num_hidden_layers"]))
-        self.blocks = nn.Sequential(*(_block(layer, config) for layer in layers), weights.norm("layernorm"))
+        *blocks, self.last_block = (_block(layer, config) for layer in layers)
+        self.blocks, self.norm = nn.Sequential(*blocks), weights.norm("layernorm")
 
     def forward(self, pixels: Tensor) -> Tensor:
         class_tokens = self.class_token.expand(pixels.shape[0], -1, -1)
-        return self.blocks(torch.cat([class_tokens, self.patches(pixels) + self.positions], dim=1))[:, 0]
+        tokens = self.blocks(torch.cat([class_tokens, self.patches(pixels) + self.positions], dim=1))
+        return self.norm(self.last_block(tokens, first=1))[:, 0]
 
 
 def _on_grid(positions: Tensor, side: int) -> Tensor:

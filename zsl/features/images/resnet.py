@@ -27,7 +27,7 @@ class ResNet(Backbone):
 
     Args:
         model: a timm ResNet, by its name on the Hugging Face hub or as a folder. The other arguments are
-            every backbone's: `checksum`, `batch_size`, `device`, `revision`, `reduced_jpeg`.
+            every backbone's: `checksum`, `batch_size`, `device`, `revision`, `approximate`.
 
     Example:
         >>> ResNet().extract(["jay.jpg", "crow.jpg"]).shape  # doctest: +SKIP

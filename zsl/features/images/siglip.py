@@ -33,7 +33,7 @@ class SigLIP(Backbone):
     Args:
         model: a SigLIP model of a fixed image size, by its name on the Hugging Face hub or as a folder. The
             other arguments are every backbone's: `checksum`, `batch_size`, `device`, `revision`,
-            `reduced_jpeg`.
+            `approximate`.
 
     Example:
         >>> SigLIP().extract(["jay.jpg", "crow.jpg"]).shape  # doctest: +SKIP

@@ -92,7 +92,8 @@ class Block(nn.Module):
         self.norm1, self.norm2, self.attention, self.mlp = *norms, attention, mlp
         self.gain1, self.gain2 = map(fixed, gains or (torch.ones(()), torch.ones(())))
 
-    def forward(self, tokens: Tensor) -> Tensor:
+    def forward(self, tokens: Tensor, first: int | None = None) -> Tensor:
+        """With `first`, only so many tokens come out."""
         normed = self.norm1(tokens)
-        tokens = tokens + self.attention(normed, normed) * self.gain1
-        return tokens + self.mlp(self.norm2(tokens)) * self.gain2
+        tokens = tokens[:, :first].addcmul(self.attention(normed[:, :first], normed), self.gain1)
+        return tokens.addcmul(self.mlp(self.norm2(tokens)), self.gain2)
