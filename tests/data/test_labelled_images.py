@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from scipy.io import savemat
 
+from zsl.data.checks.inspection import class_findings
 from zsl.data.layouts.kinds import holds_features
 from zsl.data.sets.own import load_own, read_own
 from zsl.errors import ZslError, ZslWarning
@@ -130,14 +131,17 @@ def test_a_hugging_face_data_set_has_its_names_and_parts(files):
     assert "only 'val' is read" in read_own(images="hub", part="test")[0].notes[0]
 
 
-def test_a_model_that_reads_names_needs_no_text_for_each_but_a_slip_is_refused(files):
+def test_a_model_that_reads_names_needs_no_text_for_each_and_a_near_name_is_a_warning(files):
     files(
         "d/blue_jay/1.jpg d/wren/2.jpg",
         {"d.csv": "class,text|wren,brown", "e.csv": "class,text|wren,a|blue jya,b"},
     )
     assert load_own("d.csv", "d", texts_optional=True).descriptions == {"blue_jay": (), "wren": ("brown",)}
+    data = load_own("e.csv", "d", texts_optional=True)
+    assert data.descriptions == {"blue_jay": (), "blue jya": ("b",), "wren": ("a",)}
+    assert "'blue jya' has no images, and nearly matches 'blue_jay'" in str(list(class_findings(data)))
     with pytest.raises(ZslError, match="Is 'blue_jay' the same as 'blue jya'"):
-        load_own("e.csv", "d", texts_optional=True)
+        load_own("e.csv", "d")
 
 
 def test_a_few_measurements_beside_the_images_are_no_features(files):

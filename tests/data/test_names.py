@@ -1,6 +1,6 @@
 import pytest
 
-from zsl.data.names import match_names
+from zsl.data.names import match_names, near_pairs
 
 
 @pytest.mark.parametrize(
@@ -33,3 +33,11 @@ def test_published_spellings_are_one_class(name, known):
 )
 def test_what_may_be_two_classes_is_not_joined(names, known):
     assert match_names(names, known) == {}
+
+
+def test_slips_are_told_from_other_names():
+    names = ["crwo", "bleu jay", "class 11", "wren", "green heron"]
+    assert dict(near_pairs(names, ["crow", "blue jay", "class 1"])) == {
+        "crwo": "crow",
+        "bleu jay": "blue jay",
+    }

@@ -5,7 +5,7 @@ import re
 import unicodedata
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from zsl.errors import ZslWarning, listed
@@ -102,8 +102,22 @@ def _number_and_words(name: object) -> tuple[str, str]:
 
 def nearest_name(name: str, others: Iterable[str]) -> str | None:
     """The one of `others` that `name` may be a slip for."""
-    by_key = {_loose_key(other): other for other in others}
-    close = difflib.get_close_matches(_loose_key(name), by_key, n=1, cutoff=0.8)
+    return _nearest(name, {_loose_key(other): other for other in others})
+
+
+def near_pairs(names: Iterable[str], classes: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Each of `names` that may be a slip for one of `classes`, with it. "class 11" is none for "class 1"."""
+    known = [(re.sub(r"\d", "", other), _loose_key(other), other) for other in classes]
+    for name in names:
+        words = re.sub(r"\d", "", name)
+        if near := _nearest(name, {key: other for its_words, key, other in known if its_words != words}):
+            yield name, near
+
+
+def _nearest(name: str, by_key: Mapping[str, str]) -> str | None:
+    key = _loose_key(name)
+    # One wrong letter in four, as in "crwo", is a slip too.
+    close = difflib.get_close_matches(key, by_key, n=1, cutoff=0.75 if len(key) == 4 else 0.8)
     return by_key[close[0]] if close else None
 
 

@@ -1,7 +1,6 @@
 """What is wrong, or looks wrong, in a data set: found without training."""
 
 import hashlib
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +13,7 @@ from tqdm import tqdm
 from zsl.data.checks.text_faults import identical_descriptions, short_texts
 from zsl.data.dataset import ImageData
 from zsl.data.formats.images import open_image
-from zsl.data.names import name_key, nearest_name
+from zsl.data.names import name_key, near_pairs
 from zsl.errors import ZslError, listed
 
 FEW_IMAGES = 5
@@ -37,17 +36,9 @@ def class_findings(data: ImageData) -> Iterator[Finding]:
     unseen = [name for name in data.descriptions if name not in counts]
     if totals := [name for name in unseen if name_key(name) in ("total", "sum", "mean", "average")]:
         yield Finding("warning", f"{listed(totals)} is taken as a class. If it sums up the table, remove it.")
-    for first, second in _near_pairs(unseen, data.classes):
+    for first, second in near_pairs(unseen, data.classes):
         if second in data.descriptions:  # else the error about its missing description names both
             yield Finding("warning", f"{first!r} has no images, and nearly matches {second!r}. Is it a slip?")
-
-
-def _near_pairs(unseen: list[str], seen: list[str]) -> Iterator[tuple[str, str]]:
-    for name in unseen:
-        # "class 11" is no slip for "class 1"
-        others = [other for other in seen if re.sub(r"\d", "", other) != re.sub(r"\d", "", name)]
-        if other := nearest_name(name, others):
-            yield name, other
 
 
 def description_findings(data: ImageData) -> Iterator[Finding]:

@@ -47,7 +47,7 @@ def load_own(
     each class has the description `()`. `labels` is a file, for images or features without their own.
     `class_column` settles which column of a table is the class. `class_names` is a list that names class
     numbers, or the rows of a bare matrix. `texts_optional` is for a model that reads names: a class that the
-    descriptions leave out has `()` too, unless its name there seems to be misspelt.
+    descriptions leave out has `()` too.
     """
     data, faults = read_own(descriptions, images, features, labels, class_column, class_names, texts_optional)
     if faults:
@@ -136,10 +136,8 @@ def _with_names(rows: _Rows, given: NameList | None, reading: Reading) -> _Rows:
 def _without_texts(classes: list[str], described: DescriptionFile) -> list[str]:
     """The classes that lack a text. None of them, if the files rather seem not to fit each other."""
     joined = joined_descriptions(classes, described)
-    missing, spare = [name for name in classes if name not in joined], set(joined) - set(classes)
-    if not any(isinstance(each, tuple) and each for each in joined.values()) or any(
-        nearest_name(name, spare) for name in missing
-    ):
+    missing = [name for name in classes if name not in joined]
+    if not any(isinstance(each, tuple) and each for each in joined.values()):
         return []
     # A list such as {"0": "jay"} has the classes where the texts should be.
     texts = [text for each in joined.values() for text in each]
