@@ -1,7 +1,6 @@
 """What the pretrained networks share: batches, precision, the cache, and their place in a saved model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -13,7 +12,7 @@ from torch import nn
 
 from zsl.arrays import resolve_device
 from zsl.errors import ZslError
-from zsl.features.images.base import ImageSource, decoded
+from zsl.features.images.base import Images, as_sequence, decoded
 from zsl.features.images.cache import FeatureCache, check_batch_size
 from zsl.features.images.eight_bits import MEASURED, has_eight_bits, use_eight_bits
 from zsl.features.images.preprocessing import Preprocessing
@@ -57,7 +56,7 @@ class Backbone(ABC):
     def __post_init__(self) -> None:
         check_batch_size(self.batch_size)
 
-    def extract(self, images: Sequence[ImageSource]) -> np.ndarray:
+    def extract(self, images: Images) -> np.ndarray:
         """(n, d) in float32. The network is not even loaded when the cache has every image."""
         device, steps = resolve_device(self.device), self.preprocessing()
         checksum = self._checked(self._files())
@@ -80,7 +79,7 @@ class Backbone(ABC):
         # A CPU is fastest on batches whose activations stay in its caches.
         batch_size = self.batch_size or (4 if device.type == "cpu" else 128)
         return FeatureCache(self.family, settings).rows(
-            images, lambda image: steps.cropped(decoded(image, least_side)), compute, batch_size
+            as_sequence(images), lambda image: steps.cropped(decoded(image, least_side)), compute, batch_size
         )
 
     def network(self) -> nn.Module:

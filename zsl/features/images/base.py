@@ -16,6 +16,7 @@ from zsl.errors import ZslError
 from zsl.storage import stored
 
 ImageSource: TypeAlias = str | os.PathLike[str] | Image.Image
+Images: TypeAlias = Sequence[ImageSource] | ImageSource
 Prepare: TypeAlias = Callable[[ImageSource], np.ndarray]
 
 
@@ -59,6 +60,11 @@ def features_of(data: ImageData, extractor: ImageFeatures | None) -> np.ndarray:
 def decoded(image: ImageSource, least_side: int | None = None) -> Image.Image:
     """In RGB, upright and on white. A JPEG file may come reduced, but to no less than `least_side`."""
     return as_seen(image) if isinstance(image, Image.Image) else open_image(image, least_side)
+
+
+def as_sequence(images: Images) -> Sequence[ImageSource]:
+    """One image needs no list around it."""
+    return [images] if isinstance(images, str | os.PathLike | Image.Image) else images
 
 
 def require_some(images: Sequence[ImageSource]) -> None:

@@ -8,7 +8,7 @@ from PIL import Image
 from torch.nn.functional import normalize
 
 from zsl.errors import ZslError
-from zsl.features.images.base import ImageFeatures, ImageSource, Precomputed
+from zsl.features.images.base import ImageFeatures, Images, Precomputed, as_sequence
 from zsl.features.images.traceable import Traceable, side_by_side
 from zsl.storage import stored
 
@@ -40,7 +40,8 @@ class Concatenated:
     def widths(self) -> list[int]:
         return [width for part in self.parts for width in block_widths(part) or ()]
 
-    def extract(self, images: Sequence[ImageSource]) -> np.ndarray:
+    def extract(self, images: Images) -> np.ndarray:
+        images = as_sequence(images)
         return np.hstack([_unit_rows(part.extract(images)) for part in self.parts], dtype=np.float32)
 
     def traceable(self) -> Traceable:

@@ -10,7 +10,7 @@ from PIL import ImageOps
 
 from zsl.arrays import require_memory, resolve_device
 from zsl.errors import ZslError, listed
-from zsl.features.images.base import ImageSource, decoded
+from zsl.features.images.base import Images, ImageSource, as_sequence, decoded
 from zsl.features.images.cache import FeatureCache, check_batch_size
 from zsl.features.images.codebooks import CELLS, Codebook, pictures_for
 from zsl.features.images.match_kernels import KINDS, STRIDE, MatchKernel
@@ -59,9 +59,9 @@ class KernelDescriptors:
     def widths(self) -> list[int]:
         return [CELLS * self.words] * len(self.kinds)
 
-    def extract(self, images: Sequence[ImageSource]) -> np.ndarray:
+    def extract(self, images: Images) -> np.ndarray:
         """(n, kinds × 30 × words) in float32. The cache holds them in float16."""
-        device = resolve_device(self.device)
+        images, device = as_sequence(images), resolve_device(self.device)
         what, advice = f"Describing {len(images):,} images", "use fewer images, kinds or words"
         require_memory(len(images) * sum(self.widths) * (2 + 4), torch.device("cpu"), what, advice)
         encoders = cache(lambda: self._encoders(device))

@@ -11,7 +11,7 @@ TINY = 1e-12  # the step of a row of zeros
 
 
 def has_eight_bits(device: torch.device) -> bool:
-    return device.type == "cpu" and torch.cpu._is_vnni_supported() and torch.backends.mkldnn.enabled
+    return device.type == "cpu" and torch.cpu._is_vnni_supported() and bool(torch.backends.mkldnn.enabled)
 
 
 def use_eight_bits(network: nn.Module) -> None:

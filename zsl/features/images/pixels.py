@@ -1,6 +1,5 @@
 """Pixels as features."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +7,7 @@ import torch
 from PIL import Image
 
 from zsl.errors import ZslError
-from zsl.features.images.base import ImageSource, decoded, prepared_batches, require_some
+from zsl.features.images.base import Images, ImageSource, as_sequence, decoded, prepared_batches, require_some
 from zsl.features.images.traceable import Traceable, View
 from zsl.storage import stored
 
@@ -34,7 +33,8 @@ class Pixels:
         if not isinstance(self.size, int) or not 1 <= self.size <= 1024:
             raise ZslError(f"The size of pixel features must be from 1 to 1024, not {self.size}.")
 
-    def extract(self, images: Sequence[ImageSource]) -> np.ndarray:
+    def extract(self, images: Images) -> np.ndarray:
+        images = as_sequence(images)
         require_some(images)
         pixels = np.concatenate(list(prepared_batches(list(images), self._scaled, 256)))
         return pixels.reshape(len(images), -1).astype(np.float32) / 255

@@ -1,7 +1,6 @@
 """A ResNet's pooled features, and its logits."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from torch import Tensor, nn
 
 from zsl.errors import ZslError
 from zsl.features.images.backbone import BACKBONE_FIELDS, Backbone
-from zsl.features.images.base import ImageSource
+from zsl.features.images.base import Images
 from zsl.features.images.preprocessing import Preprocessing
 from zsl.features.images.transformer import linear
 from zsl.storage import stored
@@ -86,7 +85,7 @@ class Logits(ResNet):
         (2, 1000)
     """
 
-    def extract(self, images: Sequence[ImageSource]) -> np.ndarray:
+    def extract(self, images: Images) -> np.ndarray:
         features, last = super().extract(images), self._last_layer()
         return last(torch.from_numpy(features)).numpy()
 
