@@ -26,7 +26,7 @@ from zsl.classification.text.descriptions import Parsed, parse_descriptions
 from zsl.classification.training.training_set import KeptImages, encode_labels
 from zsl.distributed import world_size
 from zsl.errors import ZslError, listed
-from zsl.features.images.base import ImageFeatures
+from zsl.features.images.base import ImageFeatures, Images, as_sequence
 
 Model = TypeVar("Model", bound="ZeroShotEstimator")
 
@@ -66,9 +66,10 @@ class ZeroShotEstimator(Method):
         added = parse_descriptions(descriptions, self.reads_names)
         if trained := [name for name in added if name in self._class_list.seen]:
             raise ZslError(
-                f"The model was trained on images of {listed(trained)}. Give a new class a new name."
+                f"The model was trained on images of {listed(trained)}, so only `fit` takes a description "
+                "of it. Give a new class a new name."
             )
-        new = self._predict_new(replace(self._class_list, new=self._class_list.new | added)).new_classifier_
+        new = self._edited(self._class_list.with_descriptions(added), predict=True).new_classifier_
         if new is not None and self._class_list.seen:
             pairs = look_alikes(self, new, self._class_list.seen)
             warn_of_look_alikes({name: seen for name, seen in pairs.items() if name in added})
@@ -87,10 +88,7 @@ class ZeroShotEstimator(Method):
         positions = images.positions(slice(None))[np.argsort(codes, kind="stable")]
         by_class = positions.split(np.bincount(codes).tolist())
         held = self._class_list.with_examples(names.tolist(), by_class)
-        if self.reads_names and len(held.new) > len(self._class_list.new):
-            return self._predict_new(held)
-        self._class_list = held
-        return self
+        return self._edited(held, predict=self.reads_names and len(held.new) > len(self._class_list.new))
 
     def remove_classes(self: Model, names: Iterable[Any]) -> Model:
         """Take classes out of every choice. What a seen class has taught the model of texts stays."""
@@ -105,10 +103,7 @@ class ZeroShotEstimator(Method):
         """No answer changes but the name, except that a method that reads names reads an added one again."""
         self._require_ready()
         held = self._class_list.renamed(old, new)
-        if self.reads_names and new in held.new:
-            return self._predict_new(held)
-        self._class_list = held
-        return self
+        return self._edited(held, predict=self.reads_names and new in held.new)
 
     def classifier(self, among: str | Iterable[Any] = "new") -> CalibratedClassifier:
         """A classifier with `predict_proba` and `is_known`.
@@ -134,11 +129,11 @@ class ZeroShotEstimator(Method):
         """(n, classes) among all: those of `classes_`, and then those of `new_descriptions_`."""
         return self.classifier("all").predict_proba(features)
 
-    def extract(self, images: Sequence[Any]) -> np.ndarray:
+    def extract(self, images: Images) -> np.ndarray:
         """The features of image files or PIL images, by the extractor in `image_features`."""
         if self.image_features is None:
             raise ZslError("This model has no image_features, so it cannot read images. Give it features.")
-        return self.image_features.extract(images)
+        return self.image_features.extract(as_sequence(images))
 
     def estimate(self) -> Estimate | None:
         """The accuracies to expect on new classes, with intervals. It is None with under 15 seen classes."""
@@ -207,6 +202,10 @@ class ZeroShotEstimator(Method):
         current = {column: name for name, column in self._class_list.seen.items()}
         return [current.get(column, name) for column, name in enumerate(self.kept_.descriptions)]
 
+    def example_positions(self) -> list[Tensor]:
+        """Each class's examples, as `Preparation.positions` gives them."""
+        return list(self._class_list.examples.values())
+
     def for_saving(self: Model) -> Model:
         self._follow_settings()
         self._stranger_test()
@@ -220,13 +219,24 @@ class ZeroShotEstimator(Method):
         self._findings = {self._added_with: self._saved_findings or Findings()}
 
     def _keep(self: Model, kept: KeptImages, seen_classifier: Classifier | None = None) -> Model:
+        earlier, is_fit = self._class_list, kept is not getattr(self, "kept_", None)  # else a copy's reset
         self._class_list = ClassList({name: column for column, name in enumerate(kept.descriptions)})
         self.new_classifier_, self.attribute_names_, self.image_names_ = None, [], {}
         self._tells_strangers, self._held_out_distances = True, None
-        return super()._keep(kept, seen_classifier)
+        super()._keep(kept, seen_classifier)
+        if is_fit:
+            earlier.warn_of_dropped(self._class_list.seen)
+        return self
 
     def _preparation(self) -> Preparation:
         return self.kept_.preparation if self.__sklearn_is_fitted__() else Preparation()
+
+    def _edited(self: Model, held: ClassList, predict: bool) -> Model:
+        held.warn_of_second_spellings(self._class_list)
+        if predict:
+            return self._predict_new(held)
+        self._class_list = held
+        return self
 
     def _predict_new(self: Model, held: ClassList) -> Model:
         described = {name: each for name, each in held.new.items() if self.reads_names or len(each)}

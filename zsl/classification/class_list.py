@@ -1,7 +1,8 @@
 """The classes that a model holds, and the edits to that list."""
 
 import difflib
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,7 +11,7 @@ from torch import Tensor
 
 from zsl.classification.text.descriptions import Parsed
 from zsl.data.names import name_key
-from zsl.errors import ZslError, listed
+from zsl.errors import ZslError, ZslWarning, listed
 from zsl.storage import stored
 
 
@@ -58,6 +59,11 @@ class ClassList:
                 raise ZslError(f"The model has no class {str(name)!r}.{advice}")
         return found
 
+    def with_descriptions(self, described: Mapping[Any, Parsed]) -> "ClassList":
+        """A name alone leaves the description that its class has."""
+        given = {name: each for name, each in described.items() if len(each) or name not in self.new}
+        return replace(self, new=self.new | given)
+
     def with_examples(self, names: Iterable[Any], rows: Iterable[Tensor]) -> "ClassList":
         """A class that the model lacks is new, with no description."""
         examples = dict(self.examples)
@@ -86,6 +92,29 @@ class ClassList:
                 for each in self._tables()
             )
         )
+
+    def warn_of_second_spellings(self, earlier: "ClassList") -> None:
+        """Of each class that `earlier` lacks, if its name is spelt in another way too."""
+        had = set(earlier.names)
+        first = {name_key(name): name for name in self.names if name in had}
+        for name in (name for name in self.names if name not in had):
+            if (other := first.setdefault(name_key(name), name)) != name:
+                message = (
+                    f"{str(name)!r} and {str(other)!r} are two classes, though they differ only in case or "
+                    "spacing. If they are one, take the first out with remove_classes."
+                )
+                warnings.warn(message, ZslWarning, stacklevel=4)
+
+    def warn_of_dropped(self, seen: Mapping[Any, int]) -> None:
+        """Of what was added to this list, when a fit on the classes `seen` replaces it."""
+        trained = set(map(name_key, seen))
+        lost = {
+            "added classes": [name for name in self.new if name_key(name) not in trained],
+            "examples of": list(self.examples),
+        }
+        if what := " and ".join(f"the {kind} {listed(names)}" for kind, names in lost.items() if names):
+            message = f"A fit starts afresh, and has dropped {what}. Add again what it was not given."
+            warnings.warn(message, ZslWarning, stacklevel=4)
 
     def _tables(self) -> list[dict[Any, Any]]:
         return [self.seen, self.new, self.new_columns, self.examples]

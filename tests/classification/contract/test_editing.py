@@ -5,7 +5,7 @@ from copy import deepcopy
 import numpy as np
 import pytest
 
-from zsl import ZslError
+from zsl import ZslError, ZslWarning
 
 
 def test_examples_improve_added_classes_which_stay_new(model, world):
@@ -91,6 +91,26 @@ def test_renaming_changes_the_name_alone(model, world):
     assert model.classifier("all").classes_[[0, 12]].tolist() == ["first", "second"]
     np.testing.assert_allclose(model.predict_proba(x), before, atol=0.1 if model.reads_names else 0, rtol=0)
     assert "first" in model.descriptions_ and model.example_counts_["second"] == 4
+
+
+def test_a_second_spelling_of_a_class_is_warned_of(case, model, world):
+    with pytest.warns(ZslWarning, match="'TOY 01' and 'toy 01' are two classes"):
+        model.add_classes({"TOY 01": case.descriptions[world.new[0]]})
+    with pytest.warns(ZslWarning, match="'Toy 01' and 'toy 01' are two classes"):
+        model.rename_class("TOY 01", "Toy 01")
+    with pytest.warns(ZslWarning, match="'jay' and 'Jay' are two classes"):
+        model.add_examples(world.strangers[0][:2], ["jay", "Jay"])
+    assert list(model.new_descriptions_) == [*world.new, "Toy 01", "Jay", "jay"]
+
+
+def test_a_fit_names_what_it_drops_and_trials_do_not(model, case, world, recwarn):
+    if case.name not in ("eszsl", "vl", "own"):
+        pytest.skip("the others end their fits in the same way")
+    model.add_examples(world.examples[0][:1], world.new[:1])
+    with pytest.warns(ZslWarning, match="added classes 'toy 00', .* and the examples of 'toy 00'"):
+        model.fit(*world.train, case.descriptions)
+    model.fit(*world.train, case.descriptions).add_examples(*world.examples).calibrate()
+    assert not [each for each in recwarn if "dropped" in str(each.message)]
 
 
 @pytest.mark.parametrize(

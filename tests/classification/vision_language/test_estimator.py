@@ -148,6 +148,12 @@ def test_examples_count_with_no_fit(aviary):
     assert model.add_examples(*aviary.train).score(x, y) > before + 0.05
 
 
+def test_a_name_alone_leaves_the_description_that_a_class_has(aviary):
+    model = zsl.VisionLanguageClassifier(aviary.tower).add_classes({"red jay": "It is red."})
+    model.add_classes(["red jay", "blue jay"])
+    assert model.new_descriptions_ == {"red jay": ("It is red.",), "blue jay": ()}
+
+
 def test_an_image_like_no_other_is_known_once_its_name_is_added(aviary):
     rose = TextTower(aviary.tower).embed(["rose"]).numpy()
     x, model = np.hstack([rose, -aviary.train[0][:1, aviary.width :]]), fitted(aviary)

@@ -33,7 +33,7 @@ from zsl.classification.vision_language.subjects import find_subject
 from zsl.classification.vision_language.transfer import ClassTexts, MeanTransfer, fit_reader, read_words
 from zsl.classification.vision_language.weights import Sample, learn_weights, name_trust
 from zsl.errors import ZslError
-from zsl.features.images.base import ImageFeatures
+from zsl.features.images.base import ImageFeatures, Images, as_sequence
 from zsl.features.images.siglip import SigLIP
 from zsl.features.text.base import Texts
 from zsl.features.text.tower import TextTower
@@ -133,9 +133,9 @@ class VisionLanguageClassifier(ZeroShotEstimator):
             self._extractor = default
         return self._extractor
 
-    def extract(self, images: Sequence[Any]) -> np.ndarray:
+    def extract(self, images: Images) -> np.ndarray:
         """The vision-language embedding of image files or PIL images, and then the other backbone's."""
-        return self.extractor().extract(images)
+        return self.extractor().extract(as_sequence(images))
 
     def explain(self, name: Any, features: Any = None, top: int = 5) -> Explanation:
         """The seen classes and training images that the added class `name`, or these images, resemble."""
