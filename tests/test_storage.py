@@ -103,6 +103,13 @@ def test_a_bad_file_is_refused_with_its_cause(path, damage, message):
         zsl.load(path)
 
 
+@pytest.mark.parametrize("mode", [0o600, 0o664, 0o444])
+def test_a_rewritten_file_keeps_its_permissions(model, path, mode):
+    path.chmod(mode)
+    model.save(path)
+    assert path.stat().st_mode & 0o777 == mode
+
+
 def test_a_full_disk_leaves_the_earlier_file_whole(model, path, monkeypatch):
     def fill_the_disk(content, file):
         file.write(b"half")

@@ -11,6 +11,7 @@ from zsl.cli.options import check_model_output, model_file
 from zsl.errors import ZslError
 from zsl.files import locked
 from zsl.storage import load
+from zsl.storage.model_file import require_model_file
 
 
 def open_model(args: argparse.Namespace) -> Any:
@@ -37,8 +38,7 @@ def as_classifier(model: Any, args: argparse.Namespace) -> ZeroShotEstimator:
 @contextmanager
 def rewritten(args: argparse.Namespace) -> Iterator[ZeroShotEstimator]:
     """The classifier, which is saved if the block succeeds. Other commands on that file wait their turn."""
-    if not model_file(args.model).is_file():
-        raise ZslError(f"There is no model file at {model_file(args.model)}.")
+    require_model_file(model_file(args.model))
     output = model_file(args.output or args.model)
     if args.output:
         check_model_output(output)

@@ -3,9 +3,10 @@
 import os
 import pickle
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import torch
 
@@ -28,10 +29,26 @@ def save(model: object, path: str | os.PathLike[str]) -> None:
         "model": Encoder(model).encode(model, "model"),
     }
     try:
-        with atomic_write(path) as partial, partial.open("wb") as file:
+        with _rewriting(Path(path)) as file:
             torch.save(content, file)
     except (OSError, RuntimeError) as error:
         raise ZslError(f"Could not write {path} ({error.__context__ or error}). It is unchanged.") from error
+
+
+@contextmanager
+def _rewriting(path: Path) -> Iterator[BinaryIO]:
+    """The new file gets the earlier one's group and permissions, before it holds anything."""
+    earlier = path.stat() if path.exists() else None
+    with atomic_write(path) as partial, partial.open("wb") as file:
+        if earlier and hasattr(os, "chown"):
+            with suppress(OSError):  # the user may not be in that group
+                os.chown(partial, -1, earlier.st_gid)
+            with suppress(OSError):  # some file systems have no permissions
+                partial.chmod(earlier.st_mode | 0o600)
+        yield file
+    if earlier:
+        with suppress(OSError):
+            path.chmod(earlier.st_mode)  # only now may it be read-only
 
 
 def load(path: str | os.PathLike[str], parts: Mapping[str, object] | None = None, device: str = "cpu") -> Any:
@@ -55,9 +72,19 @@ def load(path: str | os.PathLike[str], parts: Mapping[str, object] | None = None
         raise ZslError(f"{path} is damaged ({error!r}). Restore it from a copy, or train again.") from error
 
 
-def _read(path: Path) -> dict[str, Any]:
+def require_model_file(path: Path) -> None:
+    graph = path / "model.onnx" if path.is_dir() else path.with_suffix(".onnx")
+    if graph.is_file() and not zipfile.is_zipfile(path) and (graph == path or not path.is_file()):
+        raise ZslError(
+            f"{graph} is an exported model, which only `zsl predict` takes. "
+            "Give the model.pt that it was exported from."
+        )
     if not path.is_file():
         raise ZslError(f"There is no model file at {path}.")
+
+
+def _read(path: Path) -> dict[str, Any]:
+    require_model_file(path)
     try:
         with zipfile.ZipFile(path) as archive:
             # torch does not verify the checksums that it writes.
