@@ -12,12 +12,13 @@ A model that was trained on attributes takes them from a table, through --descri
 """
 
 import argparse
+import warnings
 from typing import TYPE_CHECKING, Any
 
-from zsl.cli import options
+from zsl.cli import options, slips
 from zsl.cli.columns import say
 from zsl.data.names import joining_notes, match_names, nearest_name, tidy
-from zsl.errors import ZslError, listed
+from zsl.errors import ZslError, ZslWarning, listed
 
 if TYPE_CHECKING:  # help must not wait for torch
     from zsl.classification.base import ZeroShotEstimator
@@ -55,39 +56,53 @@ def run(args: argparse.Namespace) -> None:
         raise ZslError("Describe the class either with --text or --file, or with --descriptions.")
     if not tidy(args.name or "") and (args.images or not args.descriptions):
         raise ZslError('Name the class: zsl add-class MODEL "blue jay", before any --images.')
+    if args.replace and not (args.text or args.file or args.descriptions):
+        raise ZslError("--replace needs the new description. Give it with --text, --file or --descriptions.")
+    slips.warn_of_paths(args)
 
     from zsl.cli.inputs import Inputs
-    from zsl.cli.saved import class_counts, rewritten
+    from zsl.cli.saved import class_counts, class_names, rewritten
 
-    examples, added = Inputs.find(args.images), []
+    examples, done = Inputs.find(args.images), []
     with rewritten(args) as model:
+        earlier = class_names(model)
         given = _from_file(model, args) if args.descriptions else _typed(args)
         if any(map(len, given.values())) or not args.images:
-            added.append(_add_classes(model, given, args))
+            done += _add_classes(model, given, args)
         if args.images:
-            added.append(_add_examples(model, examples, args))
+            done.append(_add_examples(model, examples, args))
     output = options.model_file(args.output or args.model)
-    say(f"Added {' and '.join(added)} to {output}. {class_counts(model)}")
+    if new := class_names(model)[len(earlier) :]:
+        done.insert(0, f"Added the new class{'es' * (len(new) > 1)} {listed(new)}.")
+    say(" ".join([*done, f"Wrote {output}.", class_counts(model)]))
+    slips.warn_of_near_names(new, earlier, output)
 
 
-def _add_classes(model: "ZeroShotEstimator", given: dict[str, Any], args: argparse.Namespace) -> str:
-    new = _new_classes(given, model, args)
+def _add_classes(model: "ZeroShotEstimator", given: dict[str, Any], args: argparse.Namespace) -> list[str]:
+    """Returns what it did to classes that the model had."""
+    new, had = _new_classes(given, model, args), model.new_descriptions_
     if not model.reads_names and not all(map(len, new.values())):
         raise ZslError(
             "Describe the class with --text, --file or --descriptions, or show it with --images. "
             "This model needs texts: a name alone is enough only for a vision-language model."
         )
     model.add_classes(new)
-    return listed(new)
+    changes = {
+        "Replaced the description of": [name for name in new if name in had and len(had[name])],
+        "Gave a description to": [name for name in new if name in had and not len(had[name])],
+    }
+    return [f"{what} {listed(names)}." for what, names in changes.items() if names]
 
 
 def _add_examples(model: "ZeroShotEstimator", examples: "Inputs", args: argparse.Namespace) -> str:
     from zsl.cli.saved import class_names
 
     [name] = options.spelt_as([tidy(args.name)], class_names(model))
+    for folder in (path for path in args.images if path.is_dir()):
+        slips.check_subfolders(folder, examples.images, name, class_names(model))
     features = examples.features(model, args.skip_unreadable)
     model.add_examples(features, [name] * len(features))
-    return f"{len(features):,} example{'s' * (len(features) > 1)} of {listed([name])}"
+    return f"Gave {len(features):,} example{'s' * (len(features) > 1)} to {listed([name])}."
 
 
 def _typed(args: argparse.Namespace) -> dict[str, Any]:
@@ -134,28 +149,35 @@ def _new_classes(
 
     matched = match_names(given, class_names(model))
     say(*joining_notes(matched))
-    seen = set(class_names(model)) - set(model.new_descriptions_)
-    new = {matched.get(name, name): given[name] for name in given if matched.get(name) not in seen}
-    if not new:
-        raise ZslError(f"The model was trained on images of {listed(given)}. Give a new class a new name.")
-    if args.replace:
-        return new
-    if args.name is None:  # a file that has grown since it was last read
-        new = {name: each for name, each in new.items() if not _has(model, name, each)}
+    spelt = {matched.get(name, name): each for name, each in given.items()}
+    seen, added = model.descriptions_, model.new_descriptions_
+    new = {name: each for name, each in spelt.items() if name not in seen}
+    if unused := [name for name in spelt if name in seen and not _holds(seen, name, spelt[name])]:
+        message = (
+            f"The model was trained on images of {listed(unused)}, so only a new fit takes a description of "
+            "it: put that in a table for `zsl fit --descriptions`. Another class needs another name."
+        )
         if not new:
-            raise ZslError(f"The model already has every class of {args.descriptions}.")
-    if again := [name for name in new if name in model.new_descriptions_ and len(new[name]) == 0]:
-        raise ZslError(f"The model already has {listed(again)}.")
+            raise ZslError(message)
+        warnings.warn(message, ZslWarning, stacklevel=2)
+    # A file may have grown since it was last read, and a name alone replaces nothing.
+    redone = {name for name in new if args.replace and len(new[name])}
+    new = {name: each for name, each in new.items() if name in redone or not _holds(added, name, each)}
+    if not new and args.name is None:
+        raise ZslError(f"The model already has every class of {args.descriptions}.")
+    if not new:
+        raise ZslError(f"The model already has {listed(spelt)}. To give it examples, add them with --images.")
     # A first description of a class that had none loses nothing.
-    if again := [name for name in new if len(model.new_descriptions_.get(name, ()))]:
+    if not args.replace and (again := [name for name in new if len(added.get(name, ()))]):
         raise ZslError(f"The model already has {listed(again)}. Add --replace to use the new description.")
     return new
 
 
-def _has(model: "ZeroShotEstimator", name: Any, description: Any) -> bool:
+def _holds(descriptions: dict[Any, Any], name: Any, description: Any) -> bool:
+    """Whether `description` tells nothing that `descriptions` lacks."""
     from zsl.classification.text.descriptions import parse_descriptions
 
-    kept: Any = model.new_descriptions_.get(name)
+    kept: Any = descriptions.get(name)
     if len(description) == 0:
         return kept is not None
     kept = kept.cpu() if hasattr(kept, "cpu") else kept

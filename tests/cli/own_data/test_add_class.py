@@ -1,5 +1,6 @@
 import argparse
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -26,7 +27,7 @@ def new_classes(path="run/model.pt"):
 def test_a_class_is_added_with_no_images_and_no_training(command, monkeypatch):
     shutil.rmtree("photos")
     monkeypatch.setattr(ZeroShotClassifier, "fit", None)
-    assert "Added 'yellow lime'" in command(*ADD, "yellow lime", "--text", TEXT).out
+    assert "Added the new class 'yellow lime'" in command(*ADD, "yellow lime", "--text", TEXT).out
     table = command("predict", "run/model.pt", "new/yellow lime 0.png", "--among", "new").out
     assert re.split("  +", table.splitlines()[1])[2] == "yellow lime"
 
@@ -40,7 +41,8 @@ def test_texts_and_files_add_up_and_output_leaves_the_model(command):
 
 def test_a_class_is_replaced_only_on_request(command, refusal):
     assert "Add --replace" in refusal(command, *ADD, "Lime_Blue", "--text", TEXT)
-    command(*ADD, "Lime_Blue", "--text", TEXT, "--replace")
+    said = command(*ADD, "Lime_Blue", "--text", TEXT, "--replace").out
+    assert said.startswith("Replaced the description of 'lime blue'. Wrote")
     assert list(new_classes()) == ["lime blue", "red yellow"]
     assert new_classes()["lime blue"] == (TEXT,)
 
@@ -52,6 +54,44 @@ def test_a_file_of_descriptions_adds_all_that_were_not_trained_on(command, refus
     assert "already has every class" in refusal(command, *ADD, "--descriptions", "flags.csv")
     Path("flags.csv").write_text(Path("flags.csv").read_text().replace(TEXT, "An upperyellow flag."))
     assert "already has 'yellow lime'" in refusal(command, *ADD, "--descriptions", "flags.csv")
+
+
+def test_a_file_of_descriptions_names_the_seen_classes_whose_texts_it_cannot_change(command):
+    Path("flags.csv").write_text(Path("flags.csv").read_text().replace("red blue,A", "red blue,One"))
+    warned = command(*ADD, "--descriptions", "flags.csv", "--replace").err
+    assert "images of 'red blue', so" in warned and "`zsl fit --descriptions`" in warned
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["red bleu", "--text", TEXT], ["red bleu", "--images", "photos/red blue"], ["--descriptions", "t.csv"]],
+)
+def test_a_slip_is_asked_about_with_the_command_that_undoes_it(command, arguments):
+    Path("t.csv").write_text(f"class,description\nred bleu,{TEXT}\n")
+    printed = command(*ADD, *arguments, "--output", "my model.pt")
+    assert "Added the new class 'red bleu'." in printed.out
+    [undo] = re.findall("Is it the same as 'red blue'.*: zsl (.*)", printed.err)
+    command(*shlex.split(undo))
+    assert new_classes("my model.pt") == new_classes()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "hint"),
+    [
+        (["odd", "--text", "a flag upperred"], "give it as --file"),
+        (["new/", "--text", TEXT], "give it as --images"),
+        (["flags.csv", "--text", TEXT], "--descriptions"),
+        (["odd", "--images", "days"], "'monday', 'sunday' all count as 'odd'"),
+        (["new", "--images", "new"], None),
+        (["odd", "--text", f"{TEXT} " * 200], None),
+    ],
+)
+def test_a_path_in_the_wrong_place_gets_a_hint(command, arguments, hint):
+    Path("a flag upperred").write_text(TEXT)
+    for day in "monday", "sunday":
+        shutil.copytree("new", f"days/{day}")
+    warned = [line for line in command(*ADD, *arguments).err.splitlines() if "resembles" not in line]
+    assert [hint in line for line in warned] == [True] if hint else not warned
 
 
 def test_attributes_are_matched_by_their_names(train, command, refusal):
@@ -75,7 +115,12 @@ def test_attributes_are_matched_by_their_names(train, command, refusal):
         (["odd", "--text", TEXT, "--output", "flags.csv"], "flags.csv would be overwritten"),
         (["odd"], "Describe the class"),
         (["--text", TEXT], "Name the class"),
-        (["RED BLUE", "--text", TEXT], "trained on images of 'RED BLUE'"),
+        (["RED BLUE", "--text", TEXT], "trained on images of 'red blue'"),
+        (["red blue", "--text", TEXT], "`zsl fit --descriptions`"),
+        (["red blue"], "with --images"),
+        (["lime blue", "--replace"], "--replace needs the new description"),
+        (["lime blue", "--replace", "--images", "new"], "--replace needs the new description"),
+        (["odd", "--images", "photos"], "has folders of other classes"),
         (["odd", "--file", "none.txt"], "no file at none.txt"),
         (["lime bleu", "--descriptions", "flags.csv"], "Is it 'lime blue'?"),
     ],

@@ -37,10 +37,8 @@ def predicted(command):
 
 
 def test_one_image_makes_a_class(command, listing, predicted):
-    assert (
-        "Added 1 example of 'yellow lime'"
-        in command("add-class", "run", "yellow lime", "--images", EXAMPLE).out
-    )
+    said = command("add-class", "run", "yellow lime", "--images", EXAMPLE).out
+    assert said.startswith("Added the new class 'yellow lime'. Gave 1 example to 'yellow lime'.")
     assert listing()["yellow lime"] == ("new", "0", "1")
     assert predicted(OTHER, "--among", "new")[0]["class"] == "yellow lime"
 
@@ -48,7 +46,8 @@ def test_one_image_makes_a_class(command, listing, predicted):
 def test_examples_join_seen_and_added_classes_in_any_spelling(command, listing):
     before = listing()
     np.save("f.npy", Pixels(2, colour=True).extract(["new/lime blue 0.png"]))
-    command("add-class", "run", "RED_BLUE", "--images", "photos/red blue")
+    said = command("add-class", "run", "RED_BLUE", "--images", "photos/red blue").out
+    assert said.startswith("Gave 10 examples to 'red blue'.")
     command("add-class", "run", "Lime Blue", "--images", "f.npy", "new/lime blue 1.png")
     assert listing() == before | {"red blue": ("seen", "10", "10"), "lime blue": ("new", "0", "2")}
     assert zsl.load("run/model.pt").new_descriptions_["lime blue"] == (
@@ -60,7 +59,8 @@ def test_a_text_may_come_with_the_examples_or_after_them(command, listing):
     text = "A flag of upperyellow above lowerlime."
     command("add-class", "run", "yellow lime", "--text", text, "--images", EXAMPLE, "--output", "both.pt")
     command("add-class", "run", "yellow lime", "--images", EXAMPLE)
-    command("add-class", "run", "yellow lime", "--text", text)
+    said = command("add-class", "run", "yellow lime", "--text", text).out
+    assert said.startswith("Gave a description to 'yellow lime'.")
     assert command("predict", "run", "new").out == command("predict", "both.pt", "new").out
     assert listing()["yellow lime"] == ("new", "0", "1")
 
@@ -149,3 +149,12 @@ def test_classes_that_are_numbers_are_named_as_typed(command, listing, toy):
     assert "7" not in listing("numbers.pt")
     assert json.loads(Path("p.json").read_text())["among"] == [3, 5]
     assert json.loads(Path("s.json").read_text())["strangers"] == labels.count(7)
+
+
+@pytest.mark.parametrize("bundle", ["bundle", "bundle/model.onnx"])
+@pytest.mark.parametrize("words", ["evaluate photos", "list-classes", "remove-class x", "explain x"])
+def test_an_exported_bundle_is_told_from_a_model(command, refusal, bundle, words):
+    Path("bundle").mkdir()
+    Path("bundle/model.onnx").touch()
+    name, *rest = words.split()
+    assert "model.onnx is an exported model" in refusal(command, name, bundle, *rest)
