@@ -57,13 +57,12 @@ def run(args: argparse.Namespace) -> None:
     say(*data.notes)
     scores = Scores(chosen.classes_.tolist(), model.new_descriptions_)
     spelling = _joined(data.classes, class_names(model), scores.classes, args)
-    _warn_of_training_images(model, data.images or ())
     batches = _scored(model, chosen, data, spelling, scores, args)
 
     if args.output and args.output.suffix.lower() == ".html":
         from zsl.cli.results.page import Review
 
-        review = Review.of(batches, scores.classes)
+        review = Review.of(batches, scores.classes, data.images or ())
         *details, figures = tables_of(scores.report())
         title = f"{args.model} on {args.data}"
         review.write(args.output, title, f"Chosen among: {args.among}.", [figures, *reversed(details)])
@@ -102,13 +101,6 @@ def _joined(
     return {label: matched.get(label, label) for label in labels}
 
 
-def _warn_of_training_images(model: "ZeroShotEstimator", images: Iterable[Any]) -> None:
-    trained = set((model.image_names_ or {}).values())
-    if count := sum(str(image.absolute()) in trained for image in images):
-        message = f"The model was trained on {count:,} of these images, so its figures are too high."
-        warnings.warn(message, ZslWarning, stacklevel=2)
-
-
 def _scored(
     model: "ZeroShotEstimator",
     chosen: "CalibratedClassifier",
@@ -119,12 +111,15 @@ def _scored(
 ) -> Iterator[list[Prediction]]:
     """The labelled predictions, which are added to `scores` on their way."""
     from zsl.cli.inputs import GivenRows, Inputs
+    from zsl.cli.overlap import Overlap
 
     given = [] if data.images else [GivenRows(args.data, data.features, columns=data.feature_names)]
-    inputs = Inputs(data.images or [], given)
+    inputs, overlap = Inputs(data.images or [], given), Overlap(model)
     for block in inputs.blocks(model, args.skip_unreadable):
         labels = (spelling[data.labels[at]] for at in block.places)
         predictions = predictions_of(chosen, block, 1, args.keep)
         batch = [each._replace(label=label) for each, label in zip(predictions, labels, strict=True)]
         scores.add(batch)
+        overlap.add(block.names, chosen.rows_of(block.features).positions(slice(None)))
         yield batch
+    overlap.warn()

@@ -95,7 +95,8 @@ def _classify_with_exported(graph: Path, args: argparse.Namespace) -> None:
         )
     model = Exported(graph)
     blocks = image_blocks(model, inputs.images, args.skip_unreadable)
-    _report((predictions.predictions_of(model, block, args.top, args.keep) for block in blocks), "all", args)
+    batches = (predictions.predictions_of(model, block, args.top, args.keep) for block in blocks)
+    _report(batches, inputs, "all", args)
 
 
 def _classify(model: "ZeroShotEstimator", args: argparse.Namespace) -> None:
@@ -110,15 +111,15 @@ def _classify(model: "ZeroShotEstimator", args: argparse.Namespace) -> None:
         blocks = list(blocks)
         adapted = _adapted(chosen, inputs, blocks)
     batches = (predictions.predictions_of(chosen, block, args.top, args.keep, adapted) for block in blocks)
-    _report(batches, among, args)
+    _report(batches, inputs, among, args)
 
 
-def _report(batches: Batches, among: Any, args: argparse.Namespace) -> None:
+def _report(batches: Batches, inputs: "Inputs", among: Any, args: argparse.Namespace) -> None:
     if args.output is None:
         predictions.print_table(batches, args.transductive)
         return
     known: Counter[bool | None] = Counter()
-    _write(_counted(batches, known), among, args)
+    _write(_counted(batches, known), inputs, among, args)
     strangers = f" None of these classes: {known[False]:,}." if known[False] else ""
     say(f"Wrote {args.output}. Images: {known.total():,}.{strangers}")
 
@@ -139,7 +140,7 @@ def _counted(batches: Batches, known: Counter[bool | None]) -> Iterator[list[Pre
         yield batch
 
 
-def _write(batches: Batches, among: Any, args: argparse.Namespace) -> None:
+def _write(batches: Batches, inputs: "Inputs", among: Any, args: argparse.Namespace) -> None:
     match args.output.suffix.lower():
         case ".csv":
             predictions.write_table(args.output, batches, args.transductive)
@@ -151,4 +152,4 @@ def _write(batches: Batches, among: Any, args: argparse.Namespace) -> None:
             about = (
                 f"Chosen among: {args.among}." + " The probabilities are transductive." * args.transductive
             )
-            Review.of(batches, ()).write(args.output, f"Predictions of {args.model}", about)
+            Review.of(batches, (), inputs.images).write(args.output, f"Predictions of {args.model}", about)

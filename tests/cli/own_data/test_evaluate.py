@@ -93,3 +93,10 @@ def test_labels_that_are_no_classes_are_refused_with_the_nearest(command, refusa
 def test_training_images_are_pointed_out(command, train, folder):
     train()
     assert "trained on 90 of these images" in command("evaluate", "again", "photos").err
+
+
+def test_examples_and_copies_of_training_images_are_pointed_out(command, labelled):
+    assert "as examples" not in command("evaluate", "run", "labelled").err
+    command("add-class", "run", "lime blue", "--images", "new/lime blue 0.png")
+    warned = command("evaluate", "run", "labelled").err
+    assert "given 1 of these images as examples" in warned and "trained on 7 of these images" in warned

@@ -90,3 +90,11 @@ def test_the_page_of_evaluate_has_the_figures_and_the_mistakes(command):
     command("evaluate", "run", "photos", "--output", "p.html")
     assert Page().sections["Mistakes"] == ["photos/red blue/wrong.png"]
     assert "99.0%" in Page().texts
+
+
+@pytest.mark.parametrize("name", ["predict", "evaluate"])
+def test_the_page_names_the_files_that_were_skipped(command, name):
+    Path("photos/red blue/bad.png").touch()
+    command(name, "run", "photos", "--skip-unreadable", "--output", "p.html")
+    texts = Page().texts
+    assert texts[texts.index("Skipped as unreadable: 1") + 2] == "photos/red blue/bad.png"

@@ -4,7 +4,7 @@ import base64
 import heapq
 import io
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,14 +40,17 @@ class Review:
 
     shown: dict[Group, list[Prediction]]
     counts: Counter[Group]
+    skipped: list[str]
 
     @staticmethod
-    def of(batches: Batches, classes: Collection[Any]) -> "Review":
+    def of(batches: Batches, classes: Collection[Any], images: Iterable[object] = ()) -> "Review":
+        """Those of `images` that get no prediction were skipped."""
         counts: Counter[Group] = Counter()
-        own = set(classes)
+        own, skipped = set(classes), dict.fromkeys(map(str, images))
 
         def placed() -> Iterator[tuple[Group, Prediction]]:
             for each in (each for batch in batches for each in batch):
+                skipped.pop(each.image, None)
                 counts[group := _group_of(each, own)] += 1
                 yield group, each
 
@@ -59,9 +62,12 @@ class Review:
         for group, each in heapq.nsmallest(MOST_SHOWN, placed(), key=urgency):
             shown[group].append(each)
         groups = sorted(counts, key=lambda group: (group.order, group.title.casefold()))
-        return Review({group: shown[group] for group in groups}, counts)
+        return Review({group: shown[group] for group in groups}, counts, list(skipped))
 
     def write(self, path: Path, title: str, about: str, tables: Sequence[Table] = ()) -> None:
+        if self.skipped:
+            heading = f"Skipped as unreadable: {len(self.skipped):,}"
+            tables = [*tables, Table(heading, ["file"], [[image] for image in self.skipped])]
         environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
         template = environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))
         with ThreadPoolExecutor(torch.get_num_threads()) as pool, text_file(path) as file:
