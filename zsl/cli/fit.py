@@ -59,8 +59,25 @@ def run(args: argparse.Namespace) -> None:
     options.refuse_overwriting(args.output, [args.data, args.labels, args.descriptions])
     if runs.wants_a_regressor(args):
         runs.fit(args)
-    else:
+        return
+    try:
         _fit_classifier(args)
+    except ZslError as error:
+        if not _may_be_runs(args):
+            raise
+        raise ZslError(
+            f"{error} If {args.data} is a table of runs, name its columns with --conditions, --inputs and "
+            "--outputs instead."
+        ) from error
+
+
+def _may_be_runs(args: argparse.Namespace) -> bool:
+    """A table of numbers, with no flag that says it is about images."""
+    from zsl.data.formats.array_files import ARRAY_SUFFIXES
+    from zsl.data.layouts.kinds import holds_features
+
+    for_images = args.descriptions or args.labels or args.model or args.data.suffix.lower() in ARRAY_SUFFIXES
+    return not for_images and holds_features(args.data)
 
 
 def _fit_classifier(args: argparse.Namespace) -> None:

@@ -62,3 +62,10 @@ def test_a_fit_says_which_classes_and_examples_it_replaces(command, features):
     warned = command("fit", "f.npz", *PAPER, "--output", "run").err
     assert "added classes 'yellow lime' are not in" in warned
     assert "has examples of 'yellow lime'" in warned
+
+
+def test_a_table_of_runs_is_pointed_to_its_flags(command, refusal):
+    Path("runs.csv").write_text("thickness,force,depth\n1.5,20,0.3\n2.5,30,0.4\n")
+    assert "--conditions" in refusal(command, "fit", "runs.csv", "--output", "m.pt")
+    Path("paths.csv").write_text("path,label\nnone.png,jay\n")
+    assert "--conditions" not in refusal(command, "fit", "paths.csv", "--output", "m.pt")
