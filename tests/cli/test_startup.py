@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+import torch
 
 import zsl
 from zsl.benchmark.pictures import write_photographs, write_tiny_dinov2
@@ -23,6 +24,7 @@ HEAVY = {
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("birds")
+    torch.manual_seed(5)  # many random networks cannot tell the photographs apart
     photographs, backbone = (
         write_photographs(folder / "photos", 12),
         DINOv2(write_tiny_dinov2(folder / "tiny")),
