@@ -94,6 +94,28 @@ def test_the_users_cells_come_back_as_they_were(capsys):
     assert capsys.readouterr().err.count("'force' goes to 12") == 1
 
 
+def test_update_refuses_the_models_own_predictions():
+    for command in ("predict", "suggest"):
+        zsl_(f"{command} model.pt settings.csv --output a.csv")
+        with pytest.raises(SystemExit, match="'depth' holds the model's own predictions"):
+            zsl_("update model.pt a.csv")
+    zsl_("predict model.pt new_runs.csv --output b.csv")  # which keeps the measured column
+    zsl_("update model.pt b.csv")
+
+
+def test_inputs_default_to_the_other_columns_and_each_output_has_its_flag(capsys):
+    table = pd.read_csv("runs.csv")
+    table.assign(wear=table.depth.where(table.force <= 6)).to_csv("a.csv", index=False)
+    zsl_("fit a.csv --conditions thickness,material --outputs depth,wear --output a.pt")
+    zsl_("predict a.pt settings.csv --output b.csv")
+    flags = pd.read_csv("b.csv")[["depth extrapolated", "wear extrapolated"]]
+    assert flags.T.to_numpy().tolist() == [[0] * 5, [0, 0, 1, 1, 1]]
+    zsl_("update a.pt new_runs.csv")
+    printed = "".join(capsys.readouterr())
+    assert "other columns: 'force'." in printed
+    assert "no column 'wear'" in printed
+
+
 def test_a_table_is_read_as_people_save_it():
     Path("a.csv").write_text(
         "T;machine;kind;y;z\n1,5;1;Soft;2;n/a\n2;2;soft;;3\n;;;;\n3;1;soft;4;5\n4;;yes;-;\n"
@@ -107,7 +129,8 @@ def test_a_table_is_read_as_people_save_it():
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
-        (FIT.replace("--inputs force", ""), "Add --inputs"),
+        (FIT.replace("--outputs depth", ""), "Add --outputs"),
+        (f"{FIT} --seed -1", "seed must be"),
         (FIT.replace("runs.csv", "slip.csv"), "row 3, column 'force': '4x'"),
         ("predict model.pt wood.csv", "'wood' in row 2"),
         ("predict model.pt settings.csv --output settings.csv", "is an input"),

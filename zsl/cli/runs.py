@@ -13,13 +13,15 @@ from zsl.errors import ZslError, listed
 
 ROLES = "conditions", "inputs", "outputs"
 LEVEL = 0.9
+# What follows an output's name in the columns of its prediction and band.
+ENDS = "", " low", " high"
 
 
 def add_fit_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("for a table of runs", "Each takes column names, separated by commas.")
     for flag, meaning in {
         "--conditions": "what describes a setting, such as thickness,material",
-        "--inputs": "what is varied at one setting",
+        "--inputs": "what is varied at one setting (default: every other column)",
         "--outputs": "what is measured",
         "--categories": "columns of numbers that are only labels, such as a machine's",
     }.items():
@@ -53,10 +55,8 @@ def is_regressor(model: Any) -> bool:
 
 
 def fit(args: argparse.Namespace) -> None:
-    if absent := [f"--{role}" for role in ROLES if not getattr(args, role)]:
-        raise ZslError(
-            f"A table of runs needs --conditions, --inputs and --outputs. Add {' and '.join(absent)}."
-        )
+    if absent := [f"--{role}" for role in ("conditions", "outputs") if not getattr(args, role)]:
+        raise ZslError(f"A table of runs needs --conditions and --outputs. Add {' and '.join(absent)}.")
     if stray := [flag for flag in ("descriptions", "model", "backbone", "labels") if getattr(args, flag)]:
         raise ZslError(f"--{stray[0]} is for images. Leave it out for a table of runs.")
 
@@ -66,7 +66,8 @@ def fit(args: argparse.Namespace) -> None:
     from zsl.files import atomic_write, locked
     from zsl.regression import ZeroShotRegressor
 
-    data = read_runs(args.data, args.conditions, args.inputs, args.outputs, args.categories or ())
+    inputs = args.inputs or _other_columns(args.data, [*args.conditions, *args.outputs])
+    data = read_runs(args.data, args.conditions, inputs, args.outputs, args.categories or ())
     for name, column in data.frame.select_dtypes("category").items():
         say(f"{name} holds categories: {listed(column.cat.categories, 10)}.")
     fitted = fit_runs(data, ZeroShotRegressor(data.conditions, args.device, args.seed))
@@ -121,23 +122,25 @@ def show(model: Any, frame: Any, header: list[str], cells: list[list[Any]], args
     import numpy as np
 
     from zsl.data.formats.tables import write_csv
+    from zsl.regression.combined.ranges import outside
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # `predict` gives the same ones
         band = model.predict_band(frame, args.level)
     values = np.stack([model.predict(frame), *band], -1).reshape(len(frame), -1)
-    outside = np.any([np.zeros(len(frame), bool), *model.columns_.outside(frame).values()], axis=0)
+    flags, names = outside(model.ranges_, frame).astype(int), output_names(model)
+    if all(_ranges(own) == _ranges(model.columns_.all) for own in model.ranges_.values()):
+        flags, flag_names = flags[:, :1], ["extrapolated"]
+    else:
+        flag_names = [f"{output} extrapolated" for output in names]
     header = list(header)
-    for name in [
-        *(f"{output}{end}" for output in output_names(model) for end in ("", " low", " high")),
-        "extrapolated",
-    ]:
+    for name in [*(f"{output}{end}" for output in names for end in ENDS), *flag_names]:
         while name.casefold() in map(str.casefold, header):
             name += " predicted"
         header.append(name)
     rows = [
-        [*own, *numbers, int(flag)]
-        for own, numbers, flag in zip(cells, values.tolist(), outside, strict=True)
+        [*own, *numbers, *flag]
+        for own, numbers, flag in zip(cells, values.tolist(), flags.tolist(), strict=True)
     ]
     if args.output is None:
         print_columns(header, [[f"{c:.6g}" if isinstance(c, float) else str(c) for c in row] for row in rows])
@@ -149,6 +152,20 @@ def show(model: Any, frame: Any, header: list[str], cells: list[list[Any]], args
 def output_names(model: Any) -> list[str]:
     """A model that was fitted in Python on a bare array has only numbers for them."""
     return [name if isinstance(name, str) else f"output {name}" for name in model.output_names_]
+
+
+def _other_columns(path: Path, named: Sequence[str]) -> list[str]:
+    from zsl.data.formats.tables import read_table
+
+    table = read_table(path, named)
+    taken = ["", *map(table.name_of, named)]
+    if others := [name for name in table.columns if name not in taken]:
+        say(f"The inputs are the other columns: {listed(others, 20)}. To choose them, give --inputs.")
+    return others
+
+
+def _ranges(columns: Sequence[Any]) -> list[Any]:
+    return [getattr(each, "categories", None) or (each.low, each.high) for each in columns]
 
 
 def _names(typed: str) -> list[str]:

@@ -8,6 +8,8 @@ The runs count at and near their own setting. Once there are many, add them to t
 """
 
 import argparse
+from collections.abc import Sequence
+from typing import Any
 
 from zsl.cli import options, runs
 from zsl.cli.columns import say
@@ -40,9 +42,23 @@ def run(args: argparse.Namespace) -> None:
         settings = runs.read_settings(model, args.runs, names)
         if not (present := [name for name in names if settings.table.has(name)]):
             raise ZslError(f"{args.runs} has no column {listed(names, 20)}. Add what was measured.")
+        _refuse_predictions(settings.table, present)
+        if absent := [name for name in names if name not in present]:
+            say(f"{args.runs} has no column {listed(absent, 20)}, so nothing is learned of that.")
         y = read_measured(settings.table, present).reindex(columns=names)
         predicted = model.predict(settings.frame).reshape(y.shape)
         model.updated(settings.frame, y.to_numpy()).save(output)
     for name, squares in ((y - predicted) ** 2).dropna(axis=1, how="all").items():
         say(f"{name}: {squares.count():,} new runs, missed until now by {squares.mean() ** 0.5:.3g} (RMSE).")
     say(f"Wrote {output}.")
+
+
+def _refuse_predictions(table: Any, outputs: Sequence[str]) -> None:
+    """The other commands write a prediction with its band right beside it."""
+    for name in outputs:
+        at, band = table.columns.index(table.name_of(name)), [f"{name}{end}" for end in runs.ENDS[1:]]
+        if table.columns[at + 1 : at + 3] == band:
+            raise ZslError(
+                f"In {table.path}, {name!r} holds the model's own predictions, as the band beside it shows. "
+                f"Write what you measured in their place, and delete the columns {listed(band)}."
+            )

@@ -26,7 +26,8 @@ def test_tasks_of_one_row_a_category_among_the_inputs_and_missing_outputs():
     assert (np.abs(model.predict(frame[60:]) - truth[60:]).max() < 0.05 * np.ptp(truth, axis=0)).all()
     found = model.solve({"strength": 1.0}, {"mix": 0.5})
     assert found.groupby("wet").age.median().tolist() == pytest.approx([10**0.5, 10**1.5], rel=0.15)
-    only_one = model.updated(frame[60:61], truth[["tiny"]][60:61] * 2).predict(frame[60:61])
+    with pytest.warns(zsl.ZslWarning, match="was expected"):
+        only_one = model.updated(frame[60:61], truth[["tiny"]][60:61] * 2).predict(frame[60:61])
     assert only_one[0, 0] == pytest.approx(model.predict(frame[60:61])[0, 0])
 
 
@@ -85,6 +86,61 @@ def test_a_held_out_task_reaches_no_part(press):
     for part in ("hpm", "gaussian_process", "separable_process", "boosting"):
         assert second.predicted[part][moved] == pytest.approx(first.predicted[part][moved])
         assert second.predicted[part] != pytest.approx(first.predicted[part])
+
+
+def covered(model, frame, truth):
+    low, high = model.predict_band(frame)
+    return np.mean((low <= truth) & (truth <= high))
+
+
+def test_each_output_has_its_own_range(press, new, law):
+    frame, depth = press
+    wear = depth.where((frame.force <= 6) & (frame.material == "steel"))
+    model = zsl.ZeroShotRegressor("thickness").fit(frame, pd.DataFrame({"depth": depth, "wear": wear}))
+    for far, cause in ((new[-1:], "2 to 6"), (new[:1].assign(material="brass"), "is 'brass'")):
+        with pytest.warns(zsl.ZslWarning, match=f"{cause}.* prediction of 'wear' is a guess"):
+            assert covered(model, far, law(far).item()) == 1
+    assert model.solve({"wear": 6}, {"thickness": 1.8}).material.tolist() == ["steel"]
+    assert model.solve({"depth": 6}, {"thickness": 1.8}).material.tolist() == ["brass", "steel"]
+    truth = pd.DataFrame({"wear": law(new[:5]), "depth": 2 * law(new[:5])})
+    assert model.score(new[:5], truth) == model.score(new[:5], truth[["depth", "wear"]].to_numpy())
+    with pytest.raises(zsl.ZslError, match="named 'waer'"):
+        model.updated(new[:5], truth.rename(columns={"wear": "waer"}))
+
+
+def test_the_band_holds_where_a_condition_is_gauged(press, new, law):
+    frame = press[0].assign(thickness=press[0].thickness + np.random.default_rng(0).normal(0, 0.015, 40))
+    y, truth = (law(each) * (1 + 0.3 * np.sin(4 * each.thickness)) for each in (frame, new))
+    model = zsl.ZeroShotRegressor(["thickness", "material"]).fit(frame, y)
+    assert len(np.unique(model.held_out_[0].tasks)) == 8
+    assert covered(model, new, truth) > 0.8
+
+
+def test_the_band_holds_between_three_measured_inputs(press, new, law):
+    frame, y = (each[press[0].force.isin([2, 6, 10])] for each in press)
+    assert covered(zsl.ZeroShotRegressor(["thickness", "material"]).fit(frame, y), new, law(new)) == 1
+
+
+def test_a_scrap_rate_and_an_update_of_a_constant_output(press, new):
+    frame = press[0]
+    y = pd.DataFrame({"scrap": frame.force / 100 * (frame.index < 5), "cracks": 0})
+    model = zsl.ZeroShotRegressor(["thickness", "material"]).fit(frame, y)
+    assert model.predict(frame) == pytest.approx(y.to_numpy(), abs=0.03)
+    with pytest.warns(zsl.ZslWarning, match="'cracks' is 1"):
+        after = model.updated(new[::4], pd.DataFrame({"cracks": [1, 1, 1]}))
+    assert after.predict(new)[:, 1] == pytest.approx(1, abs=0.1)
+
+
+def test_a_rate_that_spans_decades(press, new):
+    def rate(frame):
+        return frame.thickness * np.exp(-20_000 / (250 + 25 * frame.force))
+
+    model = zsl.ZeroShotRegressor(["thickness", "material"]).fit(press[0], rate(press[0]))
+    assert model.predict(new) / rate(new).to_numpy() == pytest.approx(1, abs=0.2)
+    assert (model.predict_band(new)[0] > 0).all()
+    assert model.solve(rate(new)[1], new.loc[0, :"material"]).force.tolist() == pytest.approx([3], abs=0.1)
+    with pytest.raises(zsl.ZslError, match="is 0 in row 0"):
+        model.updated(new[:1], 0)
 
 
 def test_theophylline_is_sane_in_its_gap(data_dir):

@@ -8,9 +8,12 @@ from scipy.optimize import minimize
 from sklearn.gaussian_process.kernels import Matern
 
 from zsl.regression.combined import boosting
-from zsl.regression.combined.columns import NumberColumn
+from zsl.regression.combined.columns import Columns, NumberColumn
 from zsl.regression.combined.covariance import SHORTEST, matern, misfit
-from zsl.regression.combined.rows import Rows, distinct, task_folds, thinned
+from zsl.regression.combined.folds import nominal_tasks, task_folds
+from zsl.regression.combined.output_axis import OutputAxis
+from zsl.regression.combined.process import TaskCurveProcess
+from zsl.regression.combined.rows import Rows, distinct, thinned
 from zsl.regression.combined.solving import closest_points
 from zsl.regression.combined.stack import PRIOR_TASKS, best_weights
 
@@ -84,11 +87,54 @@ def test_an_axis_bends_to_spread_the_measurements(values, bent):
 
 
 def test_every_root_of_a_wave_is_found():
-    points, missed = closest_points(lambda x: np.sin(10 * x + 1), 1, 0)
+    points, missed = closest_points(lambda x: np.sin(10 * x + 1), [0], 0)
     assert np.sort(points[missed < 1e-6, 0]) == pytest.approx((np.pi * np.arange(1, 4) - 1) / 10)
 
 
 def test_two_targets_and_a_far_corner_are_reached():
-    points, _ = closest_points(lambda x: np.column_stack([x.prod(1) - 0.12, x[:, 0] - 3 * x[:, 1]]), 2, 0)
+    points, _ = closest_points(
+        lambda x: np.column_stack([x.prod(1) - 0.12, x[:, 0] - 3 * x[:, 1]]), [0, 0], 0
+    )
     assert points[0] == pytest.approx([0.6, 0.2], abs=1e-5)
-    assert closest_points(lambda x: x.mean(1, keepdims=True) - 0.999, 30, 0)[1][0] < 1e-6
+    assert closest_points(lambda x: x.mean(1, keepdims=True) - 0.999, [0] * 30, 0)[1][0] < 1e-6
+
+
+def test_each_category_gives_its_answer_once():
+    points, missed = closest_points(lambda x: x[:, 1:] - 0.1 - 0.2 * (3 * x[:, :1] // 1), [3, 0], 0)
+    assert np.sort(points[missed < 1e-6, 1]) == pytest.approx([0.1, 0.3, 0.5])
+    assert len(closest_points(lambda x: 0 * x, [2], 0)[0]) == 2
+
+
+@pytest.mark.parametrize(
+    ("values", "tasks"),
+    [
+        ([0.99, 1.01, 1.02, 1.98, 2.01, 2.02, 2.97, 3, 3.01], [0, 0, 0, 1, 1, 1, 2, 2, 2]),
+        (np.linspace(1, 2, 50), range(50)),
+        ([*np.linspace(1, 2, 10), 50], range(11)),
+    ],
+)
+def test_only_near_equal_tasks_count_as_one(values, tasks):
+    frame = pd.DataFrame({"thickness": values}).merge(pd.DataFrame({"metal": ["a", "b"]}), "cross")
+    found = nominal_tasks(Columns(frame, ["metal", "thickness"]).rows(frame, "cpu"))
+    assert found[::2].tolist() == list(tasks)
+    assert found[1::2].min() > found[::2].max()
+
+
+@pytest.mark.parametrize("scale", ["root", "log"])
+def test_a_process_fits_a_fold_of_zeros(scale):
+    rows = Rows(uniform(8, 1), uniform(8, 2), uniform(8, 1))
+    assert TaskCurveProcess(scale, True).fit(rows, 0 * uniform(8), 8, 0).predict(rows).tolist() == [0] * 8
+
+
+def test_only_an_output_that_fills_its_decades_is_logarithmic():
+    x = torch.linspace(0, 1, 40, dtype=torch.float64)
+    axis = OutputAxis.of(rate := (12 * x).exp())
+    assert axis.is_logarithmic
+    torch.testing.assert_close(axis.decode(axis.encode(rate)), rate)
+    for y in (x, x + 1e-9, rate - 2, (-((8 * x - 4) ** 4)).exp()):
+        assert not OutputAxis.of(y).is_logarithmic
+
+
+def test_numbers_held_as_text_are_numbers_unless_declared_categories():
+    frame = pd.DataFrame({"c": ["1", "2.5"], "flag": [True, False], "code": pd.Categorical(["1", "2"])})
+    assert [isinstance(each, NumberColumn) for each in Columns(frame, ["c"]).all] == [True, False, False]

@@ -66,6 +66,31 @@ def test_rows_that_agree_narrow_the_band(model, new):
     )
 
 
+def test_an_update_warns_of_what_may_be_a_slip(model, new, law):
+    with pytest.warns(zsl.ZslWarning, match="is 44 in row 4, where 8"):
+        model.updated(new[4:5], 44)
+    with pytest.warns(ExtrapolationWarning, match="'thickness' goes to 18"):
+        model.updated(new.assign(thickness=18), law(new))
+    with pytest.warns(zsl.ZslWarning, match="index in another order"):
+        model.updated(new, law(new).set_axis(new.index[::-1]))
+
+
+def test_score_skips_what_was_not_measured(model, new, law):
+    y = law(new).astype(object).where(new.force > 3, "n/a")
+    assert model.score(new, y) == pytest.approx(model.score(new[2:], law(new)[2:]))
+
+
+def test_the_band_is_wider_between_measured_inputs_than_at_them(model, press):
+    low, high = model.predict_band(press[0][:3].assign(force=[4, 5, 6]))
+    assert (high - low)[1] > 1.5 * (high - low)[[0, 2]].mean()
+
+
+@pytest.mark.parametrize("step", [0.1, 0.5])
+def test_suggestions_are_spread(model, step):
+    chosen = model.suggest(pd.DataFrame(SETTING | {"force": np.arange(2, 10.01, step)}))
+    assert np.diff(np.sort(chosen.force)).min() > 1
+
+
 def test_suggestions_keep_their_index_and_cover_both_settings(model, new):
     candidates = pd.concat([new, new.assign(material="brass")]).assign(job=range(18))
     candidates.index = candidates.job * 10
@@ -89,6 +114,8 @@ def test_a_target_out_of_reach_gives_an_empty_frame_and_a_warning(model):
     with pytest.warns(zsl.ZslWarning, match="No inputs in the measured range reach 40"):
         found = model.solve(40, SETTING)
     assert list(found.columns) == ["thickness", "material", "force", "oil"]
+    assert model.predict_parts(found)["hpm"].shape == (0,)
+    assert (list(model.feature_names_in_), model.n_features_in_) == (list(found.columns), 4)
     assert model.predict(found).shape == model.predict_band(found)[0].shape == (0,)
 
 
@@ -118,6 +145,13 @@ def test_a_saved_model_keeps_its_updates(model, new, tmp_path):
         (lambda model, new: clone(model).fit(new, new.force), "among the frame's columns"),
         (lambda model, new: clone(model).fit(new.assign(force=[*"12345678", "x"]), range(9)), "'x' in row 8"),
         (lambda model, new: clone(model).fit(new, np.full(9, np.nan)), "no measurement"),
+        (lambda model, new: model.updated(new[:2], [2, 5000]), "5000 in row 1, where .* was expected"),
+        (lambda model, new: model.updated(new, new.force.rename("dept")), "named 'dept'"),
+        (lambda model, new: model.solve(5, None), "fixed must be a dict"),
+        (lambda model, new: model.solve(5, SETTING | {"thickness": [1, 2]}), "one value for each"),
+        (lambda model, new: zsl.ZeroShotRegressor(None).fit(new, range(9)), "conditions must name"),
+        (lambda model, new: clone(model).set_params(random_state=-1).fit(new, range(9)), "seed must be"),
+        (lambda model, new: clone(model).set_params(random_state=None).fit(new, range(9)), "seed must be"),
     ],
 )
 def test_bad_input_names_its_cause(model, new, call, cause):

@@ -54,6 +54,8 @@ class Fitted:
                 lines.append(
                     "  HPM is left out: it needs several tasks measured across the range of a few inputs."
                 )
+            if tasks < len(self.data.frame.iloc[held_out.numbers][self.data.conditions].drop_duplicates()):
+                lines.append("  Tasks whose conditions nearly agree count as one, and are held out together.")
             if tasks < FEW_TASKS:
                 lines.append(f"  With only {tasks} tasks, these errors and the band are rough.")
         return "\n".join(lines)

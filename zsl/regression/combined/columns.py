@@ -1,7 +1,7 @@
 """From a data frame's columns, by name, to numbers between 0 and 1, and back."""
 
-import warnings
 from collections.abc import Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,6 @@ from pandas.api import types
 
 from zsl.errors import ZslError, listed
 from zsl.regression.combined.rows import Rows
-from zsl.regression.conditions import ExtrapolationWarning
 from zsl.storage import stored
 
 MOST_CATEGORIES = 100
@@ -64,9 +63,24 @@ class NumberColumn:
         shares = places if self.knee is None else self.knee * np.expm1(places * np.log1p(1 / self.knee))
         return (self.low + shares * (self.high - self.low)).clip(self.low, self.high)
 
-    def outside(self, given: np.ndarray) -> np.ndarray:
+    def outside(self, values: pd.Series) -> np.ndarray:
+        given = self.given(values)[:, 0]
         rounding = 1e-6 * (self.high - self.low if self.varies else abs(self.high))
-        return (given[:, 0] < self.low - rounding) | (given[:, 0] > self.high + rounding)
+        return (given < self.low - rounding) | (given > self.high + rounding)
+
+    def excess(self, outside: pd.Series) -> str:
+        given = self.given(outside)
+        furthest = given.flat[np.abs(given - (self.low + self.high) / 2).argmax()]
+        return (
+            f"{self.name!r} goes to {furthest:g}, outside the measured range of {self.low:g} to {self.high:g}"
+        )
+
+    def within(self, other: Any) -> "NumberColumn":
+        both = copy(self)
+        both.low, both.high = max(self.low, other.low), min(self.high, other.high)
+        if both.low > both.high:
+            raise _nothing_shared(self.name)
+        return both
 
     def _shares(self, given: np.ndarray) -> np.ndarray:
         return (given - self.low) / (self.high - self.low)
@@ -79,12 +93,6 @@ class CategoryColumn:
         for at in np.flatnonzero(values.isna())[:1]:
             raise _bad_cell(values, at, name, "a category")
         self.categories = sorted({_plain(value) for value in values.unique()}, key=str)
-        if len(self.categories) > MOST_CATEGORIES or len(self.categories) == len(values) > 20:
-            raise ZslError(
-                f"The column {name!r} holds {len(self.categories)} different texts, such as "
-                f"{listed(self.categories, 2)}. If it only names the rows, leave it out. "
-                "If they are numbers, convert them."
-            )
 
     @property
     def varies(self) -> bool:
@@ -92,7 +100,7 @@ class CategoryColumn:
 
     def given(self, values: pd.Series) -> np.ndarray:
         """(rows, categories), with a 1 in each row. Two categories need one column only."""
-        codes = pd.Index(self.categories, dtype=object).get_indexer(values.astype(object).map(_plain))
+        codes = self._codes(values)
         for at in np.flatnonzero(codes < 0)[:1]:
             raise _bad_cell(
                 values, at, self.name, f"a category that was measured: {listed(self.categories, 10)}"
@@ -107,8 +115,19 @@ class CategoryColumn:
         count = len(self.categories)
         return np.array(self.categories, dtype=object)[(places * count).astype(int).clip(max=count - 1)]
 
-    def outside(self, given: np.ndarray) -> np.ndarray:
-        return np.zeros(len(given), dtype=bool)
+    def outside(self, values: pd.Series) -> np.ndarray:
+        return self._codes(values) < 0
+
+    def excess(self, outside: pd.Series) -> str:
+        return f"{self.name!r} is {listed(outside.unique())}, outside the measured {listed(self.categories)}"
+
+    def within(self, other: Any) -> "CategoryColumn":
+        if not (both := [each for each in self.categories if each in other.categories]):
+            raise _nothing_shared(self.name)
+        return CategoryColumn(self.name, pd.Series(both, dtype=object))
+
+    def _codes(self, values: pd.Series) -> np.ndarray:
+        return pd.Index(self.categories, dtype=object).get_indexer(values.astype(object).map(_plain))
 
 
 Column = NumberColumn | CategoryColumn
@@ -146,25 +165,9 @@ class Columns:
         )
         return Rows(*(torch.from_numpy(array).to(device) for array in arrays))
 
-    def outside(self, frame: pd.DataFrame) -> dict[Any, np.ndarray]:
-        """For each column that leaves its measured range, which rows do."""
-        given = self._given(frame)
-        masks = {
-            column.name: column.outside(given[column.name]) for column in self.all if column.name in given
-        }
-        return {name: mask for name, mask in masks.items() if mask.any()}
-
-    def warn_if_outside(self, frame: pd.DataFrame) -> None:
-        outside = self.outside(frame)
-        for column in self.all:
-            if column.name in outside and isinstance(column, NumberColumn):
-                found = column.given(frame[column.name][outside[column.name]])
-                furthest = found.flat[np.abs(found - (column.low + column.high) / 2).argmax()]
-                message = (
-                    f"{column.name!r} goes to {furthest:g}, outside the measured range "
-                    f"of {column.low:g} to {column.high:g}. There the prediction is a guess."
-                )
-                warnings.warn(message, ExtrapolationWarning, stacklevel=4)
+    def filled_by(self, frame: pd.DataFrame) -> list[Column]:
+        """The columns, with the ranges and categories of these rows only."""
+        return [type(column)(column.name, frame[column.name]) for column in self.all]
 
     def _given(self, frame: pd.DataFrame) -> dict[Any, np.ndarray]:
         present = [column for column in self.all if column.varies or column.name in frame]
@@ -179,9 +182,16 @@ def _column(name: Any, values: pd.Series) -> Column:
     if types.is_numeric_dtype(values) and not types.is_bool_dtype(values):
         return NumberColumn(name, values)
     numeric_share = pd.to_numeric(values.astype(object), errors="coerce").notna().mean()
-    if values.dtype != "category" and 0.5 < numeric_share < 1:
-        return NumberColumn(name, values)  # which names the slip, and makes no categories of the numbers
-    return CategoryColumn(name, values)
+    if values.dtype != "category" and not types.is_bool_dtype(values) and numeric_share > 0.5:
+        return NumberColumn(name, values)  # numbers held as text; it names any slip among them
+    column = CategoryColumn(name, values)
+    if len(column.categories) > MOST_CATEGORIES or len(column.categories) == len(values) > 20:
+        raise ZslError(
+            f"The column {name!r} holds {len(column.categories)} different texts, such as "
+            f"{listed(column.categories, 2)}. If it only names the rows, leave it out. "
+            "If they are numbers, convert them."
+        )
+    return column
 
 
 def _require(frame: pd.DataFrame, names: Sequence[Any]) -> None:
@@ -194,6 +204,10 @@ def _require(frame: pd.DataFrame, names: Sequence[Any]) -> None:
 def _bad_cell(values: pd.Series, at: int, name: Any, wanted: str) -> ZslError:
     found = "nothing" if pd.isna(values.iloc[at]) else repr(_plain(values.iloc[at]))
     return ZslError(f"The column {name!r} has {found} in row {values.index[at]}, and needs {wanted}.")
+
+
+def _nothing_shared(name: Any) -> ZslError:
+    return ZslError(f"These outputs were measured at no common value of {name!r}. Give it a fixed one.")
 
 
 def _plain(value: Any) -> Any:

@@ -10,29 +10,34 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
+from pandas.api.types import is_list_like, is_scalar
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from zsl.arrays import as_numpy, resolve_device
 from zsl.errors import ZslError, ZslWarning, listed
 from zsl.regression.combined.columns import Columns
+from zsl.regression.combined.folds import nominal_tasks, task_folds
 from zsl.regression.combined.measurements import as_frame, named_outputs, read_outputs, read_targets
 from zsl.regression.combined.output import OutputModel
-from zsl.regression.combined.rows import Rows, distinct, task_folds
+from zsl.regression.combined.ranges import shared_by, warn_if_outside
+from zsl.regression.combined.rows import Rows, distinct
 from zsl.regression.combined.scores import COMBINED, HeldOutRows
+from zsl.regression.combined.slips import check_for_slips
 from zsl.regression.combined.solving import closest_points
 from zsl.regression.combined.suggesting import most_telling
 from zsl.storage import save, stored
 
-# `solve` reaches a target to within this share of the output's measured range.
+# `solve` may miss by this share of the output's measured range, or of a logarithmic target.
 TOLERANCE = 0.002
 
 
 @stored(
     "zero_shot_regressor",
     *("conditions", "random_state", "columns_", "output_names_", "is_one_output_", "models_"),
-    "held_out_rmse_",
+    *("held_out_rmse_", "ranges_"),
 )
 class ZeroShotRegressor(RegressorMixin, BaseEstimator):
     """Combines HPM, two Gaussian processes with a curve a task, and boosting, weighted on held-out tasks.
@@ -45,6 +50,7 @@ class ZeroShotRegressor(RegressorMixin, BaseEstimator):
         random_state: the seed of the folds, the trees and every sample.
 
     Attributes:
+        feature_names_in_: the conditions' names, and then the inputs'. `n_features_in_` counts them.
         output_names_: the outputs' names in `y`, or their numbers if it has none.
         weights_: for each output, each part's weight.
         held_out_rmse_: for each output, the error of each part, and `combined`, on tasks that it never saw.
@@ -70,9 +76,11 @@ class ZeroShotRegressor(RegressorMixin, BaseEstimator):
     def fit(self, frame: pd.DataFrame, y: Any) -> "ZeroShotRegressor":
         """Learn from one row a measurement. `y` is (n,) or (n, outputs), with NaN where none was taken."""
         frame, device = as_frame(frame), resolve_device(self.device)
-        values, names = read_outputs(y, len(frame)), named_outputs(y, frame)
-        conditions = [self.conditions] if isinstance(self.conditions, str) else list(self.conditions)
-        if not conditions or len(set(conditions)) < len(conditions):
+        values, names = read_outputs(y, frame), named_outputs(y, frame)
+        if not (isinstance(self.random_state, int | np.integer) and 0 <= self.random_state < 2**32):
+            raise ZslError(f"The seed must be a whole number from 0 to 2**32 - 1, not {self.random_state!r}.")
+        conditions = list(self.conditions) if is_list_like(self.conditions) else [self.conditions]
+        if not conditions or None in conditions or len(set(conditions)) < len(conditions):
             raise ZslError(f"conditions must name one column or more, each once, not {self.conditions!r}.")
         measured = np.flatnonzero(~np.isnan(values).all(1))
         columns = Columns(frame.iloc[measured], conditions)
@@ -80,6 +88,10 @@ class ZeroShotRegressor(RegressorMixin, BaseEstimator):
         outputs = torch.from_numpy(values[measured]).to(device).T
         fits = [self._fit_output(name, rows, each, places) for name, each in zip(names, outputs, strict=True)]
         self.columns_, self.output_names_, self.is_one_output_ = columns, names, np.ndim(y) == 1
+        self.ranges_ = {
+            name: columns.filled_by(frame[~np.isnan(each)])
+            for name, each in zip(names, values.T, strict=True)
+        }
         self.models_, self.held_out_ = [model for model, _ in fits], [held_out for _, held_out in fits]
         self.held_out_rmse_ = {
             name: {part: held_out.rmse(predicted) for part, predicted in held_out.predicted.items()}
@@ -95,7 +107,7 @@ class ZeroShotRegressor(RegressorMixin, BaseEstimator):
     def predict_parts(self, frame: pd.DataFrame) -> dict[str, np.ndarray]:
         """Each part's own prediction, without the updates. It is NaN for an output that lacks the part."""
         rows = self._rows(frame)
-        outputs = [model.stack.predict_parts(rows) for model in self.models_]
+        outputs = [model.predict_parts(rows) for model in self.models_]
         absent = torch.full_like(rows.inputs[:, 0], torch.nan)
         parts = dict.fromkeys(part for output in outputs for part in output)
         return {part: self._like_y([output.get(part, absent) for output in outputs]) for part in parts}
@@ -108,20 +120,32 @@ class ZeroShotRegressor(RegressorMixin, BaseEstimator):
 
     def updated(self, frame: pd.DataFrame, y: Any) -> "ZeroShotRegressor":
         """A copy that has learned from these rows too, with no refit. They count near their settings."""
-        rows, other = self._rows(frame, warn=False), copy(self)
-        values = torch.from_numpy(read_outputs(y, len(rows), self.output_names_)).to(rows.inputs)
-        other.models_ = [
-            model.updated(rows[~each.isnan()], each[~each.isnan()])
-            for model, each in zip(self.models_, values.T, strict=True)
-        ]
+        rows, other = self._rows(frame), copy(self)
+        values = torch.from_numpy(read_outputs(y, frame, self.output_names_)).to(rows.inputs)
+        other.models_ = []
+        for name, model, each in zip(self.output_names_, self.models_, values.T, strict=True):
+            check_for_slips(name, model, rows, each, frame.index)
+            other.models_.append(model.updated(rows[~each.isnan()], each[~each.isnan()]))
         return other
+
+    def score(self, frame: pd.DataFrame, y: Any, sample_weight: Any = None) -> float:
+        """R² on the measurements in `y`, as a mean over the outputs that it holds."""
+        predicted = self.predict(frame).reshape(len(frame), len(self.models_))
+        truth = read_outputs(y, frame, self.output_names_)
+        weights = np.ones(len(frame)) if sample_weight is None else np.asarray(sample_weight)
+        scores = [
+            r2_score(truth[known, at], predicted[known, at], sample_weight=weights[known])
+            for at, known in enumerate(~np.isnan(truth.T))
+            if known.any()
+        ]
+        return float(np.mean(scores))
 
     def suggest(self, candidates: pd.DataFrame, n: int = 3) -> pd.DataFrame:
         """The `n` rows of `candidates` whose measurement would most lower the error on all of them."""
         rows = self._rows(candidates)
         if not (isinstance(n, Integral) and 1 <= n <= len(rows)):
             raise ZslError(f"n must be a whole number from 1 to {len(rows)}, the candidates, not {n!r}.")
-        return candidates.iloc[most_telling(self.models_, rows, n, self.random_state)]
+        return candidates.iloc[most_telling(self.models_, rows, n, int(self.random_state))]
 
     def solve(self, target: Any, fixed: Mapping[str, Any]) -> pd.DataFrame:
         """Up to ten settings that are predicted to reach `target`, with the free inputs in their range.
@@ -130,20 +154,26 @@ class ZeroShotRegressor(RegressorMixin, BaseEstimator):
         conditions and any inputs. If nothing reaches the target, the frame is empty, and a warning says so.
         """
         check_is_fitted(self)
+        if not isinstance(fixed, Mapping | pd.Series) or not all(map(is_scalar, dict(fixed).values())):
+            raise ZslError(f"fixed must be a dict of one value for each column, not {fixed!r}.")
         targets, fixed = read_targets(target, self.output_names_), dict(fixed)
-        known = [column.name for column in self.columns_.all]
+        known = list(self.feature_names_in_)
         if unknown := [name for name in fixed if name not in known]:
             raise ZslError(f"The model has no column {listed(unknown)}. It has {listed(known, 20)}.")
         if absent := [
             each.name for each in self.columns_.conditions if each.varies and each.name not in fixed
         ]:
             raise ZslError(f"Give every condition a fixed value: {listed(absent)} has none.")
-        free = [column for column in self.columns_.inputs if column.varies and column.name not in fixed]
+        ranges = [self.ranges_[self.output_names_[at]] for at in targets]
+        unfixed = shared_by([[each for each in own if each.name not in fixed] for own in ranges])
+        free = [column for column in unfixed if column.varies]
 
         def settings(points: np.ndarray) -> pd.DataFrame:
-            values = {column.name: column.values_at(np.zeros(len(points))) for column in self.columns_.all}
+            values = {column.name: column.values_at(np.zeros(len(points))) for column in unfixed}
             values |= {column.name: column.values_at(at) for column, at in zip(free, points.T, strict=True)}
-            return pd.DataFrame(values | {name: [value] * len(points) for name, value in fixed.items()})
+            return pd.DataFrame(values | {name: [value] * len(points) for name, value in fixed.items()})[
+                known
+            ]
 
         def misses(points: np.ndarray) -> np.ndarray:
             rows = self._rows(settings(points), warn=False)
@@ -151,7 +181,8 @@ class ZeroShotRegressor(RegressorMixin, BaseEstimator):
                 [as_numpy(self.models_[at].miss_of(rows, to)) for at, to in targets.items()]
             )
 
-        points, missed = closest_points(misses, len(free), self.random_state)
+        choices = [len(getattr(column, "categories", ())) for column in free]
+        points, missed = closest_points(misses, choices, self.random_state)
         nearest = self.predict(settings(points[:1])).ravel()[list(targets)]  # which warns of a far setting
         if missed[0] > TOLERANCE:
             wanted, found = (", ".join(f"{v:.4g}" for v in each) for each in (targets.values(), nearest))
@@ -160,6 +191,14 @@ class ZeroShotRegressor(RegressorMixin, BaseEstimator):
         return settings(
             np.unique(points[missed <= TOLERANCE], axis=0) if free else points[missed <= TOLERANCE]
         )
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        return np.array([column.name for column in self.columns_.all], dtype=object)
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.columns_.all)
 
     @property
     def weights_(self) -> dict[Any, dict[str, float]]:
@@ -201,16 +240,17 @@ class ZeroShotRegressor(RegressorMixin, BaseEstimator):
             raise ZslError(f"The output {name!r} needs four measurements, at two settings of the conditions.")
         order = distinct(torch.cat([rows.pooled(), y[:, None]], 1))[1].argsort()  # any order fits the same
         rows, places, y, model = rows[order], places[order], y[order], OutputModel()
-        folds = task_folds(rows.tasks(), self.random_state)
-        held_out = model.fit(rows, y, folds, self.random_state)
-        return model, HeldOutRows.of(model, held_out, rows, y, places, folds)
+        tasks, seed = nominal_tasks(rows), int(self.random_state)
+        folds = task_folds(tasks, seed)
+        held_out = model.fit(rows, y, tasks, folds, seed)
+        return model, HeldOutRows.of(model, held_out, rows, y, places, tasks, folds)
 
     def _rows(self, frame: Any, warn: bool = True) -> Rows:
         check_is_fitted(self)
-        frame = as_frame(frame)
+        rows = self.columns_.rows(as_frame(frame), self.models_[0].y.device)
         if warn:
-            self.columns_.warn_if_outside(frame)
-        return self.columns_.rows(frame, self.models_[0].y.device)
+            warn_if_outside(self.ranges_, frame)
+        return rows
 
     def _like_y(self, outputs: Sequence[Tensor]) -> np.ndarray:
         return as_numpy(outputs[0] if self.is_one_output_ else torch.stack(list(outputs), 1))

@@ -1,5 +1,6 @@
 """Checking the frames, measured outputs and targets that users hand over."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,7 +9,8 @@ import pandas as pd
 from torch import Tensor
 
 from zsl.arrays import as_numpy
-from zsl.errors import ZslError, listed
+from zsl.data.sets.runs import NOT_MEASURED
+from zsl.errors import ZslError, ZslWarning, listed
 
 
 def as_frame(frame: Any) -> pd.DataFrame:
@@ -17,18 +19,14 @@ def as_frame(frame: Any) -> pd.DataFrame:
     return frame
 
 
-def read_outputs(y: Any, rows: int, names: Sequence[Any] | None = None) -> np.ndarray:
+def read_outputs(y: Any, frame: pd.DataFrame, names: Sequence[Any] | None = None) -> np.ndarray:
     """(rows, outputs), with NaN for a missing one. Given their `names`, a frame may lack some outputs."""
-    if names is not None and isinstance(y, pd.DataFrame | pd.Series) and not isinstance(names[0], int):
-        given = pd.DataFrame(y)
-        if given.columns.isin(names).any():
-            y = given.reindex(columns=names)
-        elif len(names) > 1:
-            raise ZslError(
-                f"y has the columns {listed(given.columns)}, and the outputs are {listed(names, 20)}."
-            )
+    rows = len(frame)
+    if isinstance(y, pd.DataFrame | pd.Series):
+        _warn_if_reordered(y.index, frame.index)
+        y = y if names is None or isinstance(names[0], int) else _by_name(pd.DataFrame(y), names, frame)
     try:
-        values = pd.DataFrame(as_numpy(y) if isinstance(y, Tensor) else y).astype("Float64")
+        values = _as_table(y).map(_measured).astype("Float64")
     except (TypeError, ValueError) as error:
         raise ZslError(f"y must be numbers, of shape (rows,) or (rows, outputs) ({error}).") from error
     outputs = values.shape[1] if names is None else len(names)
@@ -44,7 +42,7 @@ def read_outputs(y: Any, rows: int, names: Sequence[Any] | None = None) -> np.nd
 
 def named_outputs(y: Any, frame: pd.DataFrame) -> list[Any]:
     """The names that `y` has, or else the outputs' numbers."""
-    given = pd.DataFrame(as_numpy(y) if isinstance(y, Tensor) else y)
+    given = _as_table(y)
     names = list(given.columns)
     if not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
         return list(range(len(names)))
@@ -68,3 +66,34 @@ def read_targets(target: Any, names: Sequence[Any]) -> dict[int, float]:
         each = f" for each of {listed(names, 20)}, or for some of them by name" * (len(names) > 1)
         raise ZslError(f"The target must be a number{each}, not {target!r}.")
     return {at: float(value) for at, value in enumerate(values) if not np.isnan(value)}
+
+
+def _as_table(y: Any) -> pd.DataFrame:
+    y = as_numpy(y) if isinstance(y, Tensor) else y
+    return pd.DataFrame(np.reshape(y, 1) if np.isscalar(y) or getattr(y, "ndim", 1) == 0 else y)
+
+
+def _measured(cell: Any) -> Any:
+    if isinstance(cell, str):
+        return np.nan if cell.strip().casefold() in NOT_MEASURED else float(cell)
+    return cell
+
+
+def _by_name(y: pd.DataFrame, names: Sequence[Any], frame: pd.DataFrame) -> pd.DataFrame:
+    """A lone column may have no name, or that of the frame's column that it was worked out from."""
+    strange = [name for name in y if isinstance(name, str) and name not in names and name not in frame]
+    known = y.columns.isin(names)
+    if (strange and known.sum() < len(names)) or (len(names) > 1 and not known.any()):
+        raise ZslError(
+            f"y is named {listed(strange or y.columns)}, and the outputs are {listed(names, 20)}. Rename it."
+        )
+    return y.reindex(columns=names) if known.any() else y
+
+
+def _warn_if_reordered(of_y: pd.Index, of_frame: pd.Index) -> None:
+    if len(of_y) == len(of_frame) and not of_y.equals(of_frame) and set(of_y) == set(of_frame):
+        message = (
+            "y has the frame's index in another order, and rows are paired by position. "
+            "Give y.loc[frame.index] to pair them by index, or y.to_numpy() if the order is right."
+        )
+        warnings.warn(message, ZslWarning, stacklevel=4)

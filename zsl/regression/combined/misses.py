@@ -11,8 +11,8 @@ from torch.nn.utils.rnn import pad_sequence
 from zsl.arrays import as_numpy
 from zsl.errors import ZslError
 from zsl.regression.combined.covariance import Priors, Settings, length_prior, matern, misfit, most_probable
-from zsl.regression.combined.rows import Rows, distinct, members, shuffled
-from zsl.regression.combined.stack import Estimates
+from zsl.regression.combined.rows import Rows, members, shuffled
+from zsl.regression.combined.stack import Estimates, HeldOut
 from zsl.storage import stored
 
 MOST_TASKS, MOST_ROWS_A_TASK = 400, 32
@@ -24,30 +24,41 @@ LEAST_SIGN = 0.1
 # A measurement is trusted no further than these shares of the usual miss, and of the miss expected at it. Or
 # a slight surprise where all tasks agree, as at the lowest speeds, would be magnified across the range.
 USUAL_DISTRUST, OWN_DISTRUST = 0.3, 0.3
+# Between measured values of an input that lie `WIDE` of its axis apart, the curve may bow like a parabola:
+# across the whole axis, by a quarter of `BOW` times the output's deviation.
+WIDE, BOW = 0.12, 2.5
+# A straight line climbs about this many of its deviations across an input's range, and may go on beyond it.
+CLIMB = 3
+# A new measurement tells of such a bow, or of the curve beyond the range, this far along an input's axis.
+UNSEEN_LENGTH = 0.3
 
 
 @dataclass
 class Doubts:
-    """Rows, the stack's mean there, and the deviations (rows, 3) of its miss: offset, curve and noise."""
+    """Rows, the stack's mean there, and the deviations of its miss."""
 
     rows: Rows
     mean: Tensor
-    sizes: Tensor
+    sizes: Tensor  # (rows, 3): offset, curve and noise
+    unseen: Tensor  # at inputs that no task was measured at
 
     def __getitem__(self, index: Tensor | slice) -> "Doubts":
-        return Doubts(self.rows[index], self.mean[index], self.sizes[index])
+        return Doubts(self.rows[index], self.mean[index], self.sizes[index], self.unseen[index])
 
     @property
     def miss(self) -> Tensor:
         """Of the part that measurements can teach."""
-        return self.sizes[:, :2].norm(dim=1)
+        return self.sizes[:, :2].norm(dim=1).hypot(self.unseen)
 
     @property
     def noise(self) -> Tensor:
         return self.sizes[:, 2]
 
 
-@stored("stack_misses", "unit", "spread", "signed", "usual", "settings", "reach", "quantiles", "tasks")
+@stored(
+    "stack_misses",
+    *("unit", "spread", "signed", "usual", "settings", "reach", "quantiles", "tasks", "ends", "stretches"),
+)
 class Misses:
     """miss = an offset + a smooth curve, both the task's own, + noise.
 
@@ -56,14 +67,20 @@ class Misses:
     band is this process's deviation, and an update is its mean given the new rows.
     """
 
-    def fit(self, rows: Rows, estimates: Estimates, y: Tensor, seed: int) -> "Misses":
-        """From held-out `estimates`."""
+    def fit(self, rows: Rows, y: Tensor, nominal: Tensor, held_out: HeldOut, seed: int) -> "Misses":
+        """`nominal` has each row's task, with near-equal ones as one."""
+        self.ends, self.stretches = tuple(rows.pooled().aminmax(dim=0)), _wide_stretches(rows.inputs)
+        rows, y, nominal = rows[held_out.numbers], y[held_out.numbers], nominal[held_out.numbers]
+        estimates = held_out.estimates
         missed, self.spread = y - estimates.mean, y.std(correction=0)
-        self.unit = missed.square().mean().sqrt().clamp(min=1e-9 * y.abs().max() + 1e-150)
-        self.signed = bool(y.min() < 0)
+        self.unit = missed.square().mean().sqrt().clamp(min=1e-9 * y.abs().max() + 1e-100)
+        self.signed = bool(y.min() < 0 or y.max() == 0)
         self.usual = self._signs(estimates).mean(0).clamp(min=1e-300)
-        tasks = members(rows.tasks())
-        self.tasks, self.reach = len(tasks), _spacing(rows) / 2
+        tasks = members(nominal.unique(return_inverse=True)[1])
+        self.tasks, self.reach = (
+            len(tasks),
+            _spacing(rows.conditions[torch.stack([own[0] for own in tasks])]) / 2,
+        )
         chosen = [tasks[at] for at in shuffled(len(tasks), seed, y.device)[:MOST_TASKS].tolist()]
         chosen = [own[shuffled(len(own), seed, y.device)[:MOST_ROWS_A_TASK]] for own in chosen]
         index = pad_sequence(chosen, batch_first=True, padding_value=-1)
@@ -75,22 +92,36 @@ class Misses:
             covariance = _within_task(settings, inputs, inputs, sizes, sizes) + noise
             return misfit(covariance, missed[index] / self.unit * real)
 
-        self.settings, _ = most_probable(loss, _priors(rows.inputs.shape[1]), y)
+        constant = y.max() == y.min()  # it was never missed, so any miss is news and not noise
+        self.settings, _ = most_probable(
+            lambda each: ~constant * loss(each), _priors(rows.inputs.shape[1]), y
+        )
+        if constant:
+            self.settings["sizes"] = y.new_tensor([10, 3, 1])
         scores = as_numpy(missed.abs() / self.doubts(rows, estimates).sizes.norm(dim=1))
         self.quantiles = np.quantile(scores, np.linspace(0, 1, QUANTILES))
         return self
 
     def doubts(self, rows: Rows, estimates: Estimates) -> Doubts:
-        """Beyond the measured range, where no held-out task tells, they grow with the distance."""
+        """They grow where no held-out task tells: beyond the output's own range, and between inputs."""
         sizes = self.unit * self._sizes(self.settings, self._signs(estimates), rows.inputs)
-        beyond = (rows.pooled() - rows.pooled().clamp(0, 1)).norm(dim=1)
-        sizes[:, 1] = sizes[:, 1].hypot(self.spread * beyond)
-        return Doubts(rows, estimates.mean, sizes)
+        low, high = self.ends
+        beyond = (rows.pooled() - rows.pooled().clamp(low, high)) / torch.where(high > low, high - low, 1)
+        conditions, inputs = beyond.tensor_split([rows.conditions.shape[1]], dim=1)
+        sizes[:, 1] = sizes[:, 1].hypot(self.spread * conditions.norm(dim=1))
+        column, start, end = self.stretches.T
+        places = rows.inputs[:, column.long()]
+        bow = BOW * ((places - start) * (end - places)).clamp(min=0).norm(dim=1)
+        level = self._signs(estimates)[:, 2] / self.usual[2] + LEAST_SIGN
+        unseen = self.spread * (CLIMB * inputs.norm(dim=1)).hypot(bow.clamp(max=1) * level.sqrt())
+        return Doubts(rows, estimates.mean, sizes, unseen)
 
     def covariance(self, a: Doubts, b: Doubts) -> Tensor:
         """Of the misses, without noise. Tasks much closer than the table's own share most of theirs."""
         alike = (-(torch.cdist(a.rows.conditions, b.rows.conditions) / self.reach).square() / 2).exp()
-        return alike * _within_task(self.settings, a.rows.inputs, b.rows.inputs, a.sizes, b.sizes)
+        inputs = a.rows.inputs, b.rows.inputs
+        unseen = a.unseen.outer(b.unseen) * matern(*inputs, self.unit.new_tensor(UNSEEN_LENGTH))
+        return alike * (_within_task(self.settings, *inputs, a.sizes, b.sizes) + unseen)
 
     def distrust(self, measured: Doubts) -> Tensor:
         """The variance that a correction allows for in each measurement."""
@@ -133,8 +164,14 @@ def _within_task(settings: Settings, a: Tensor, b: Tensor, sizes_a: Tensor, size
     return offset + sizes_a[..., 1:2] * sizes_b[..., 1:2].mT * matern(a, b, settings["lengths"])
 
 
-def _spacing(rows: Rows) -> Tensor:
+def _wide_stretches(inputs: Tensor) -> Tensor:
+    """Rows of (column, start, end), between neighbouring measured values."""
+    levels = inputs.sort(dim=0).values
+    at, column = (levels.diff(dim=0) > WIDE).nonzero().T
+    return torch.stack([column.to(levels), levels[at, column], levels[at + 1, column]], 1)
+
+
+def _spacing(conditions: Tensor) -> Tensor:
     """The usual distance from a task to its nearest."""
-    conditions = distinct(rows.conditions)[0]
     apart = torch.cdist(conditions[:: len(conditions) // 500 + 1], conditions)
     return apart.topk(2, largest=False).values[:, 1].median().clamp(min=1e-6)

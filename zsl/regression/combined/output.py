@@ -7,6 +7,7 @@ from torch import Tensor
 
 from zsl.regression.combined.covariance import factorise
 from zsl.regression.combined.misses import Doubts, Misses
+from zsl.regression.combined.output_axis import OutputAxis
 from zsl.regression.combined.rows import Rows, members, shuffled
 from zsl.regression.combined.stack import HeldOut, Stack
 from zsl.storage import stored
@@ -16,42 +17,62 @@ MOST_OWN_ROWS, MOST_UPDATES = 200, 2000
 ROWS_AT_ONCE = 2048
 # New rows that surprise the model widen its band. Its earlier belief counts as this many rows.
 PRIOR_ROWS = 4
+# A measurement is suspect if it is missed by this many deviations, and by this share of the output's range.
+SUSPECT_DEVIATIONS, SUSPECT_SHARE = 8, 0.1
 
 
-@stored("output_model", "stack", "misses", "rows", "y", "fitted_rows")
+@stored("output_model", "top", "stack", "misses", "rows", "y", "fitted_rows")
 class OutputModel:
-    """`rows` and `y` are the measurements: first `fitted_rows` from the fit, and then the updates."""
+    """`rows` and `y` are the measurements: first `fitted_rows` from the fit, and then the updates.
 
-    def fit(self, rows: Rows, y: Tensor, folds: Tensor, seed: int) -> HeldOut:
-        self.stack = Stack()
+    `y`, the stack and the misses are on the output's `axis`. Predictions and bands are in its own units.
+    """
+
+    def fit(self, rows: Rows, y: Tensor, nominal: Tensor, folds: Tensor, seed: int) -> HeldOut:
+        self.top, self.stack = OutputAxis.of(y).top, Stack()
+        y = self.axis.encode(y)
         held_out = self.stack.fit(rows, y, folds, seed)
-        self.misses = Misses().fit(rows[held_out.numbers], held_out.estimates, y[held_out.numbers], seed)
+        self.misses = Misses().fit(rows, y, nominal, held_out, seed)
         order = shuffled(len(y), seed, y.device)  # so that a task's first rows are a fair sample of it
         self.rows, self.y, self.fitted_rows = rows[order], y[order], len(y)
         return held_out
 
+    @property
+    def axis(self) -> OutputAxis:
+        return OutputAxis(self.top)
+
     def updated(self, rows: Rows, y: Tensor) -> "OutputModel":
         """A copy, which shares the fitted parts."""
         other = copy(self)
-        other.rows, other.y = self.rows + rows, torch.cat([self.y, y])
+        other.rows, other.y = self.rows + rows, torch.cat([self.y, self.axis.encode(y)])
         return other
 
     def predict(self, rows: Rows) -> Tensor:
-        if not len(rows):  # `solve` may find nothing
-            return self.y[:0]
-        nothing_known = len(self.y) == self.fitted_rows and not self._own_rows(rows)
-        return self.stack.predict(rows) if nothing_known else self._corrected(rows)[0]
+        return self.axis.decode(self._mean(rows))
+
+    def predict_parts(self, rows: Rows) -> dict[str, Tensor]:
+        parts = self.stack.predict_parts(rows) if len(rows) else dict.fromkeys(self.stack.parts, self.y[:0])
+        return {name: self.axis.decode(values) for name, values in parts.items()}
 
     def band(self, rows: Rows, level: float) -> tuple[Tensor, Tensor]:
         mean, deviation = self._corrected(rows) if len(rows) else (self.y[:0], self.y[:0])
+        return self.band_around(mean, deviation, level)
+
+    def band_around(self, mean: Tensor, deviation: Tensor, level: float) -> tuple[Tensor, Tensor]:
         reach = self.misses.deviations_for(level) * deviation
-        return self._keep_sign(mean - reach), mean + reach
+        return self.axis.decode(self._keep_sign(mean - reach)), self.axis.decode(mean + reach)
 
     def miss_of(self, rows: Rows, target: float) -> Tensor:
-        """How far the predictions are from `target`, as a share of the measured range."""
-        return (self.predict(rows) - target) / (self.stack.high - self.stack.low).maximum(
-            self.misses.unit / 100
-        )
+        """How far the predictions are from `target`, as a share of the range, or as a ratio's logarithm."""
+        missed = self._mean(rows) - self.axis.encode(self.y.new_tensor(target))
+        span = (self.stack.high - self.stack.low).maximum(self.misses.unit / 100)
+        return missed if self.axis.is_logarithmic else missed / span
+
+    def suspect(self, rows: Rows, y: Tensor) -> Tensor:
+        """Which of these measurements are too far from their predictions to be taken on trust."""
+        mean, deviation = self._corrected(rows)
+        least = SUSPECT_SHARE * (self.stack.high - self.stack.low)
+        return (self.axis.encode(y) - mean).abs() > least.maximum(SUSPECT_DEVIATIONS * deviation)
 
     def doubts(self, rows: Rows) -> Doubts:
         return self.misses.doubts(rows, self.stack.estimates(rows))
@@ -65,6 +86,12 @@ class OutputModel:
             return asked.mean.new_zeros(0, len(asked.mean))
         known = self.doubts(self.rows[numbers])
         return _solve(self._factor(known), self.misses.covariance(known, asked))
+
+    def _mean(self, rows: Rows) -> Tensor:
+        if not len(rows):  # `solve` may find nothing
+            return self.y[:0]
+        nothing_known = len(self.y) == self.fitted_rows and not self._own_rows(rows)
+        return self.stack.predict(rows) if nothing_known else self._corrected(rows)[0]
 
     def _corrected(self, rows: Rows) -> tuple[Tensor, Tensor]:
         """The mean and a measurement's deviation, given the updates and the table's rows of the same task."""

@@ -56,6 +56,8 @@ class TaskCurveProcess:
 
     def tune(self, rows: Rows, y: Tensor, most: int, seed: int) -> float:
         """Find the settings on `most` rows. Returns −log of their probability, comparable between scales."""
+        if y.max() == y.min():  # as in a fold without the one task where it is not 0
+            self.scale = "linear"
         self.shift = 0.01 * y.max() * (y.min() < 1e-4 * y.max())  # or values near 0 would be all that counts
         bent = self._bend(y)
         self.mean, self.spread = (

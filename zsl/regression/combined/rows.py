@@ -6,10 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from zsl.data.splits import deal_into_folds
 from zsl.storage import stored
-
-FOLDS = 5
 
 
 @stored("table_rows", "conditions", "inputs", "given_conditions")
@@ -54,14 +51,6 @@ def distinct(values: Tensor) -> tuple[Tensor, Tensor]:
 def members(tasks: Tensor) -> tuple[Tensor, ...]:
     """The row numbers of each task."""
     return tasks.argsort(stable=True).split(tasks.bincount().tolist())
-
-
-def task_folds(tasks: Tensor, seed: int, folds: int = FOLDS) -> Tensor:
-    """Each row's fold. A task stays whole."""
-    fold_of = torch.empty(int(tasks.max()) + 1, dtype=torch.long)
-    for fold, dealt in enumerate(deal_into_folds(len(fold_of), min(folds, len(fold_of)), seed)):
-        fold_of[torch.as_tensor(dealt)] = fold
-    return fold_of.to(tasks.device)[tasks]
 
 
 def shuffled(count: int, seed: int, device: torch.device) -> Tensor:

@@ -7,7 +7,7 @@ from scipy import stats
 from torch import Tensor
 
 from zsl.arrays import as_numpy
-from zsl.regression.combined.misses import Misses
+from zsl.regression.combined.misses import Doubts
 from zsl.regression.combined.output import OutputModel
 from zsl.regression.combined.rows import Rows
 from zsl.regression.combined.stack import HeldOut
@@ -20,29 +20,34 @@ class HeldOutRows:
     """Rows of the fitted table, as predicted without their tasks."""
 
     numbers: np.ndarray  # their places in the table, from 0
-    tasks: np.ndarray
+    tasks: np.ndarray  # near-equal ones count as one
     folds: np.ndarray  # of all the rows of the table that have this output
     measured: np.ndarray  # the places of those
     truth: np.ndarray
     predicted: dict[str, np.ndarray]  # by each part, and `COMBINED`
-    deviation: np.ndarray  # of a measurement
-    misses: Misses
+    doubts: Doubts
+    model: OutputModel
 
     @staticmethod
     def of(
-        model: OutputModel, held_out: HeldOut, rows: Rows, y: Tensor, places: Tensor, folds: Tensor
+        model: OutputModel,
+        held_out: HeldOut,
+        rows: Rows,
+        y: Tensor,
+        places: Tensor,
+        tasks: Tensor,
+        folds: Tensor,
     ) -> "HeldOutRows":
         rows, predicted = rows[held_out.numbers], held_out.by_part | {COMBINED: held_out.estimates.mean}
-        doubts = model.misses.doubts(rows, held_out.estimates)
         return HeldOutRows(
             as_numpy(places[held_out.numbers]),
-            as_numpy(rows.tasks()),
+            as_numpy(tasks[held_out.numbers]),
             as_numpy(folds),
             as_numpy(places),
             as_numpy(y[held_out.numbers]),
-            {name: as_numpy(values) for name, values in predicted.items()},
-            as_numpy(doubts.miss.hypot(doubts.noise)),
-            model.misses,
+            {name: as_numpy(model.axis.decode(values)) for name, values in predicted.items()},
+            model.misses.doubts(rows, held_out.estimates),
+            model,
         )
 
     def rmse(self, predicted: np.ndarray) -> float:
@@ -60,6 +65,5 @@ class HeldOutRows:
         return float(mean**0.5 / factor), float(mean**0.5 * factor)
 
     def band(self, level: float) -> tuple[np.ndarray, np.ndarray]:
-        reach = self.misses.deviations_for(level) * self.deviation
-        lowest = 0 if self.truth.min() >= 0 else -np.inf
-        return (self.predicted[COMBINED] - reach).clip(min=lowest), self.predicted[COMBINED] + reach
+        low, high = self.model.band_around(self.doubts.mean, self.doubts.miss.hypot(self.doubts.noise), level)
+        return as_numpy(low), as_numpy(high)

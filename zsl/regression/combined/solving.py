@@ -1,6 +1,6 @@
 """Finding the points of a unit cube at which some misses vanish."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -16,12 +16,14 @@ APART = 0.02
 Misses = Callable[[np.ndarray], np.ndarray]  # (points, axes) → (points, targets)
 
 
-def closest_points(misses: Misses, axes: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def closest_points(misses: Misses, choices: Sequence[int], seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Distinct points where the misses are locally least, best first, and each one's largest miss.
 
-    A sample of the cube finds the valleys, and Gauss–Newton walks down all of them at once.
+    A sample of the cube finds the valleys, and Gauss–Newton walks down all of them at once. `choices` has
+    each axis's number of categories, which share it evenly, or 0 for a continuous one.
     """
-    points = _starts(misses, axes, seed) if axes else np.zeros((1, 0))
+    axes, counts = len(choices), np.array(choices)
+    points = _starts(misses, counts, seed) if axes else np.zeros((1, 0))
     missed = misses(points)
     walking = np.arange(len(points) if axes else 0)
     for _ in range(MOST_STEPS):
@@ -33,18 +35,22 @@ def closest_points(misses: Misses, axes: int, seed: int) -> tuple[np.ndarray, np
         walking = walking[(after > 1e-7) & (after < 0.999 * before)]
     worst, kept = np.abs(missed).max(1), list[int]()
     for at in worst.argsort():
-        if all(np.abs(points[at] - points[other]).max() > APART for other in kept):
+        if all(np.abs((points[at] - points[other]) * counts.clip(min=1)).max() > APART for other in kept):
             kept.append(at)
     return points[kept[:MOST_ANSWERS]], worst[kept[:MOST_ANSWERS]]
 
 
-def _starts(misses: Misses, axes: int, seed: int) -> np.ndarray:
+def _starts(misses: Misses, counts: np.ndarray, seed: int) -> np.ndarray:
     # Stretched past the cube, so that its faces and corners, where extremes lie, get their share.
-    sample = (1.1 * qmc.Sobol(axes, seed=seed).random(SAMPLES) - 0.05).clip(0, 1)
-    sample = np.unique(sample, axis=0)
+    sample = (1.1 * qmc.Sobol(len(counts), seed=seed).random(SAMPLES) - 0.05).clip(0, 1)
+    scale = counts.clip(min=1)  # puts categories a whole axis apart
+    middles = (np.floor(sample * scale).clip(max=scale - 1) + 0.5) / scale
+    sample = np.unique(np.where(counts > 0, middles, sample), axis=0)
     sizes = np.linalg.norm(misses(sample), axis=1)
-    neighbours = KDTree(sample).query(sample, k=5)[1]
-    valleys = np.flatnonzero(sizes <= sizes[neighbours].min(1))
+    # A point with too few neighbours in its own categories gets the number len(sample) for the others.
+    bound = 0.99 if counts.any() else np.inf
+    neighbours = KDTree(sample * scale).query(sample * scale, k=5, distance_upper_bound=bound)[1]
+    valleys = np.flatnonzero(sizes <= np.append(sizes, np.inf)[neighbours].min(1))
     return sample[valleys[sizes[valleys].argsort()[:MOST_STARTS]]]
 
 
