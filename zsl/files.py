@@ -3,7 +3,7 @@
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -25,18 +25,32 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a path to write to, which replaces `path` only once it is whole.
 
     A kill or a full disk leaves the earlier file as it was, and two writers never mix their bytes.
-    The suffix is kept, for the libraries that choose a format by it.
+    The suffix is kept, for the libraries that choose a format by it, and so are the group and permissions.
     """
     target = Path(path).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f".partial-{uuid.uuid4().hex}{target.suffix}")
+    earlier = target.stat() if target.is_file() else None
     try:
+        if earlier:  # before it holds anything
+            partial.touch()
+            _set_access(partial, earlier.st_gid, earlier.st_mode | 0o600)
         yield partial
         with partial.open("rb+") as written:
             os.fsync(written.fileno())
+        if earlier:  # only now may it be read-only
+            _set_access(partial, earlier.st_gid, earlier.st_mode)
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _set_access(path: Path, group: int, mode: int) -> None:
+    if hasattr(os, "chown"):
+        with suppress(OSError):  # the user may not be in that group
+            os.chown(path, -1, group)
+    with suppress(OSError):  # some file systems have no permissions
+        path.chmod(mode)
 
 
 @contextmanager

@@ -3,10 +3,9 @@
 import os
 import pickle
 import zipfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import torch
 
@@ -29,26 +28,10 @@ def save(model: object, path: str | os.PathLike[str]) -> None:
         "model": Encoder(model).encode(model, "model"),
     }
     try:
-        with _rewriting(Path(path)) as file:
+        with atomic_write(path) as partial, partial.open("wb") as file:
             torch.save(content, file)
     except (OSError, RuntimeError) as error:
         raise ZslError(f"Could not write {path} ({error.__context__ or error}). It is unchanged.") from error
-
-
-@contextmanager
-def _rewriting(path: Path) -> Iterator[BinaryIO]:
-    """The new file gets the earlier one's group and permissions, before it holds anything."""
-    earlier = path.stat() if path.exists() else None
-    with atomic_write(path) as partial, partial.open("wb") as file:
-        if earlier and hasattr(os, "chown"):
-            with suppress(OSError):  # the user may not be in that group
-                os.chown(partial, -1, earlier.st_gid)
-            with suppress(OSError):  # some file systems have no permissions
-                partial.chmod(earlier.st_mode | 0o600)
-        yield file
-    if earlier:
-        with suppress(OSError):
-            path.chmod(earlier.st_mode)  # only now may it be read-only
 
 
 def load(path: str | os.PathLike[str], parts: Mapping[str, object] | None = None, device: str = "cpu") -> Any:
