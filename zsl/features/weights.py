@@ -61,7 +61,8 @@ def _downloaded(model: str, names: Sequence[str], revision: str) -> list[Path]:
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     size = sum(get_hf_file_metadata(hf_hub_url(model, name, revision=revision)).size or 0 for name in names)
-    print(f"Downloading {model} ({size / 1e6:,.0f} MB), once.", file=sys.stderr)
+    if size >= 1e6:  # settings take no time
+        print(f"Downloading {model} ({size / 1e6:,.0f} MB), once.", file=sys.stderr)
     return [Path(hf_hub_download(model, name, revision=revision)) for name in names]
 
 
