@@ -56,7 +56,7 @@ def warn_of_look_alikes(pairs: Mapping[Any, Any]) -> None:
         named = [f"{str(new)!r} resembles {str(seen)!r}" for new, seen in pairs.items()]
         rest = f"; and {len(named) - MOST_NAMED} more" if len(named) > MOST_NAMED else ""
         message = (
-            f"{'; '.join(named[:MOST_NAMED])}{rest}. Such a new class may be taken for the seen one, more "
-            "often than any estimate says. A few example images of it help."
+            f"{'; '.join(named[:MOST_NAMED])}{rest}. Either of such a pair may be taken for the other, more "
+            "often than any estimate says. A few example images of the new class help."
         )
         warnings.warn(message, ZslWarning, stacklevel=3)

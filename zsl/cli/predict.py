@@ -30,6 +30,8 @@ if TYPE_CHECKING:  # help must not wait for torch
     from zsl.classification.classifiers.calibrated import CalibratedClassifier
     from zsl.cli.inputs import Inputs
 
+SUFFIXES = ".csv", ".json", ".html"  # for a classifier
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser)
@@ -62,7 +64,6 @@ def run(args: argparse.Namespace) -> None:
         raise ZslError(f"--top must be 1 or more, not {args.top}.")
     if args.transductive and args.among != "new":
         raise ZslError("--transductive assumes that the images are all of new classes. Add --among new.")
-    options.check_output(args.output, (".csv", ".json", ".html"))
     options.refuse_overwriting(args.output, args.inputs)
     if graph := _exported_graph(args.model):
         _classify_with_exported(graph, args)
@@ -87,6 +88,7 @@ def _classify_with_exported(graph: Path, args: argparse.Namespace) -> None:
     from zsl.cli.exported import Exported
     from zsl.cli.inputs import Inputs, image_blocks
 
+    options.check_output(args.output, SUFFIXES)
     inputs = Inputs.find(args.inputs)
     if inputs.given or args.among != "all" or args.keep != options.KEEP or args.device.startswith("cuda"):
         raise ZslError(
@@ -103,6 +105,7 @@ def _classify(model: "ZeroShotEstimator", args: argparse.Namespace) -> None:
     from zsl.cli.inputs import Inputs
     from zsl.cli.saved import class_names
 
+    options.check_output(args.output, SUFFIXES)
     inputs = Inputs.find(args.inputs)
     among = options.among_of(args.among, class_names(model))
     chosen, adapted = model.classifier(among), None

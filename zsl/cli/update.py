@@ -30,9 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from zsl.data.sets.runs import read_measured
+    from zsl.storage.model_file import require_model_file
 
-    if not options.model_file(args.model).is_file():
-        raise ZslError(f"There is no model file at {options.model_file(args.model)}.")
+    require_model_file(options.model_file(args.model))
     output = options.model_file(args.output or args.model)
     if args.output:
         options.check_model_output(output)

@@ -65,6 +65,13 @@ def test_examples_teach_a_seen_class_another_look(model, world):
     assert model.score(*world.test_seen) > 0.85
 
 
+def test_examples_that_a_seen_class_gets_right_leave_the_new_classes_their_images(model, world):
+    (x, y), before = world.test_seen, model.predict(world.test_new[0])
+    right = model.predict(x) == y
+    model.add_examples(x[right], y[right])
+    assert (model.predict(world.test_new[0]) == before).mean() > 0.9
+
+
 def test_seen_and_new_classes_are_known(model, world):
     chosen = model.classifier("all")
     assert chosen.is_known(world.test_seen[0]).all() and chosen.is_known(world.test_new[0]).mean() > 0.85

@@ -110,6 +110,24 @@ def test_it_gains_from_one_example_and_again_from_four(birds):
     assert (np.diff(figures, axis=0) > 0).all(), figures
 
 
+def test_at_a_users_size_examples_of_either_side_leave_the_other_its_images(birds):
+    x, y, figures = birds.features, birds.labels, []
+    for train, seen_rows, new_rows, new in look_alike_draws(birds, 24):
+        train = train[place_in_class(y[train]) < 5]
+        model = zsl.VisionLanguageClassifier().fit(x[train], y[train]).add_classes(new)
+        seen_place, new_place = place_in_class(y[seen_rows]), place_in_class(y[new_rows])
+        tested = new_rows[new_place >= 5], seen_rows[seen_place >= 5]
+        given = new_rows[new_place < 1], new_rows[new_place < 5], seen_rows[seen_place < 5]
+        models = model, *(copy(model).add_examples(x[rows], y[rows]) for rows in given)
+        figures.append([[100 * accuracy(each, birds, rows) for rows in tested] for each in models])
+    none, one_new, five_new, five_seen = means = np.mean(figures, 0)
+    print(
+        f"\nU and S with no example, one and five of each new class, and five of each seen:\n{means.round(1)}"
+    )
+    assert five_new[0] > one_new[0] > none[0] and five_seen[1] > none[1]
+    assert (means > none - 3).all()
+
+
 def test_a_name_makes_its_images_known_and_no_others(birds):
     flowers, seen = load_flowers("siglip-base+dinov2-small"), np.isin(birds.labels, birds.classes[::5])
     model = zsl.VisionLanguageClassifier().fit(birds.features[seen], birds.labels[seen])

@@ -15,14 +15,15 @@ from zsl.classification.training.training_set import KeptImages
 from zsl.classification.training.trials import HeldOutScores, Trial
 from zsl.data.splits import place_in_class
 
-# The weights' prior, by kind and term as in `ExampleRule`. It decides where there are few classes.
+# The weights' prior, by kind and term as in `ExampleRule`. It decides where there are few classes. It was
+# fitted on birds and flowers with look-alikes among the new classes, which a few seen classes seldom have.
 USUAL_WEIGHTS = (
-    (0.15, 17.0, 0.0, -1.0, -8.7),
-    (1.0, 0.0, 0.0, 0.0, 0.3),
-    (0.6, 19.0, 0.0, -6.0, -4.0),
-    (0.2, 19.0, 2.0, -3.0, -8.5),
-    (0.0, 22.0, 0.0, -6.0, -6.5),
-    (0.0, 21.0, 2.0, -2.5, -9.5),
+    (0.33, 15.5, 0.0, -2.6, -8.0),
+    (1.0, 0.0, 0.0, 0.0, -0.5),
+    (0.6, 19.0, -3.0, -6.7, -4.2),
+    (0.26, 18.0, 1.0, -2.7, -8.9),
+    (0.0, 20.0, -0.5, -5.7, -6.2),
+    (0.0, 17.8, 2.0, -2.8, -9.1),
 )
 # With no fit there is nothing to whiten by, and all cosines are higher. These are for one example and for
 # very many, fitted on birds and flowers: with SigLIP's embedding alone, and with DINOv2's features beside it.
@@ -31,6 +32,7 @@ WEIGHTS_WITHOUT_FIT = {
     2: ((0.7, 18.5, 0.0, 0.0, -12.9), (0.35, 27.0, 0.0, 0.0, -21.8)),
 }
 PRIOR_DEVIATIONS = (0.2, 5.0, 3.0, 3.0, 3.0)
+OBSERVATIONS_A_CLASS = 2  # what the trials count for against the prior, however many images they have
 
 EPISODES = 10
 EXAMPLE_COUNTS = (0, 1, 1, 2, 4, 12)
@@ -64,8 +66,7 @@ def fit_rule(
         images, logits = space(positions[trial.tested[rows]]), calibration.logits(scores)[rows].to(positions)
         for _ in range(-(-EPISODES // len(trials))):
             episodes.append(_episode(space, images, logits, scores.targets.numpy()[rows], random))
-    tested = sum(len(trial.tested) for trial, _ in trials)
-    weights = _likeliest_weights(episodes, min(tested, MOST_IMAGES))
+    weights = _likeliest_weights(episodes, OBSERVATIONS_A_CLASS * len(kept.classes))
     return ExampleRule(ExampleSpace.fit(positions, kept.labels), weights.to(positions))
 
 
@@ -80,7 +81,7 @@ def _some_of_each_side(targets: np.ndarray, seen: int) -> np.ndarray:
 def _episode(
     space: ExampleSpace, images: Tensor, logits: Tensor, targets: np.ndarray, random: np.random.Generator
 ) -> Episode:
-    seen, classes, device = len(space.seen_means), logits.shape[1], images.device
+    seen, classes, device = len(space.seen_sums), logits.shape[1], images.device
     # Draws go by each class's first image, since its number follows its name.
     first_met = list(dict.fromkeys(targets[targets >= seen].tolist()))
     counts, described = np.zeros(classes, np.int64), np.ones(classes, bool)
@@ -92,7 +93,7 @@ def _episode(
     examples, tested = (torch.from_numpy(shuffled[each]).to(device) for each in (is_example, ~is_example))
 
     labels, columns = torch.from_numpy(targets).to(device), torch.arange(classes, device=device)
-    sums = torch.cat([space.seen_means, images.new_zeros(classes - seen, images.shape[1])])
+    sums = torch.cat([space.seen_sums, images.new_zeros(classes - seen, images.shape[1])])
     looks = space.looks(
         sums.index_add_(0, labels[examples], images[examples]), columns.where(columns < seen, -1)
     )
@@ -125,8 +126,7 @@ def _of_rivals(
 
 @torch.inference_mode(False)
 @torch.enable_grad()
-def _likeliest_weights(episodes: Sequence[Episode], images: int) -> Tensor:
-    """The episodes share their images, so together they count as `images` against the prior."""
+def _likeliest_weights(episodes: Sequence[Episode], observations: int) -> Tensor:
     usual = torch.tensor(USUAL_WEIGHTS)
     if not episodes:
         return usual
@@ -137,7 +137,7 @@ def _likeliest_weights(episodes: Sequence[Episode], images: int) -> Tensor:
 
     def loss() -> Tensor:
         optimiser.zero_grad()
-        total = free.square().sum() / (2 * images)
+        total = free.square().sum() / (2 * observations)
         for terms, odds, weights in episodes:
             logits = odds + terms @ (usual + free * deviations).flatten()
             total = total + weights @ (logits.logsumexp(1) - logits[:, 0]) / len(episodes)

@@ -23,7 +23,7 @@ class Looks(NamedTuple):
     crowding: Tensor  # (classes,): its cosine with the nearest seen means, whose images it would draw in
 
 
-@stored("example_space", "centre", "damping", "seen_means", "shared")
+@stored("example_space", "centre", "damping", "seen_sums", "shared")
 @dataclass(frozen=True, eq=False)
 class ExampleSpace:
     """Features whitened by their covariance within the seen classes plus its mean eigenvalue, at unit length.
@@ -33,8 +33,8 @@ class ExampleSpace:
 
     centre: Tensor  # (d,): the mean of the seen classes' means
     damping: Tensor  # (d, r): whitening is I − damping · dampingᵀ
-    seen_means: Tensor  # (n, d), in this space
-    shared: Tensor  # (d, r): shared · sharedᵀ is the ridge regression of a vector on those means
+    seen_sums: Tensor  # (n, d): of each seen class's images, in this space
+    shared: Tensor  # (d, r): shared · sharedᵀ is the ridge regression of a vector on their means
 
     @staticmethod
     def fit(positions: Tensor, labels: np.ndarray) -> "ExampleSpace":
@@ -43,9 +43,9 @@ class ExampleSpace:
         axes, squares = leading_axes(within := positions - means[codes], MOST_AXES)
         mean_square = within.square().sum() / within.shape[1]
         damping = axes * (1 - (mean_square / (squares + mean_square)).sqrt()).sqrt()
-        seen_means = class_means(_whitened(positions, means.mean(0), damping), codes)
-        axes, squares = leading_axes(normalize(seen_means), MOST_AXES)
-        return ExampleSpace(means.mean(0), damping, seen_means, axes * (squares / (squares + 1)).sqrt())
+        sums = torch.zeros_like(means).index_add_(0, codes, _whitened(positions, means.mean(0), damping))
+        axes, squares = leading_axes(normalize(sums), MOST_AXES)
+        return ExampleSpace(means.mean(0), damping, sums, axes * (squares / (squares + 1)).sqrt())
 
     @staticmethod
     def plain(like: Tensor) -> "ExampleSpace":
@@ -56,12 +56,12 @@ class ExampleSpace:
     def __call__(self, positions: Tensor) -> Tensor:
         return _whitened(positions, self.centre, self.damping)
 
-    def looks(self, means: Tensor, seen_columns: Tensor) -> Looks:
-        """`seen_columns` has each class's own place among the seen means, or −1."""
-        unit = normalize(means)
-        own = seen_columns[:, None] == torch.arange(len(self.seen_means), device=means.device)
-        cosines = (unit @ normalize(self.seen_means).T).masked_fill(own, -1)
-        nearest = cosines.topk(min(NEIGHBOURS, max(len(self.seen_means) - 1, 0))).values
+    def looks(self, sums: Tensor, seen_columns: Tensor) -> Looks:
+        """`seen_columns` has each class's own place among the seen ones, or −1."""
+        unit = normalize(sums)
+        own = seen_columns[:, None] == torch.arange(len(self.seen_sums), device=sums.device)
+        cosines = (unit @ normalize(self.seen_sums).T).masked_fill(own, -1)
+        nearest = cosines.topk(min(NEIGHBOURS, max(len(self.seen_sums) - 1, 0))).values
         return Looks(
             unit, normalize(unit - unit @ self.shared @ self.shared.T), nearest.mean(1).nan_to_num(0)
         )
