@@ -70,7 +70,7 @@ def test_a_look_alike_of_a_seen_class_gets_a_warning():
     texts = {f"bird {at}": f"{words[2 * at]} {words[2 * at + 1]}" for at in range(6)}
     x = np.eye(6).repeat(5, 0) + 0.1 * np.random.default_rng(0).normal(size=(30, 6))
     model = zsl.ZeroShotClassifier().fit(x, np.repeat(list(texts), 5), texts)
-    with pytest.warns(zsl.ZslWarning, match="^'raven' resembles 'bird 0'. Such"):
+    with pytest.warns(zsl.ZslWarning, match="^'raven' resembles 'bird 0'. Either"):
         model.add_classes({"raven": "big and black", "parrot": "red, blue, yellow and green"})
     with warnings.catch_warnings():
         warnings.simplefilter("error")
