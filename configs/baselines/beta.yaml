@@ -6,7 +6,7 @@ defaults:
 hm:
   head_degree: 3
 hm_degree_6:
-  _target_: zsl.regression.baselines.HM
+  _target_: zsl.regression.hpm.baselines.HM
   model_degree: 6
   head_degree: 3
 hpm_paper:

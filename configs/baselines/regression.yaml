@@ -1,11 +1,11 @@
 nearest_task:
-  _target_: zsl.regression.baselines.NearestTask
+  _target_: zsl.regression.hpm.baselines.NearestTask
 linear_interpolation:
-  _target_: zsl.regression.baselines.LinearInterpolation
+  _target_: zsl.regression.hpm.baselines.LinearInterpolation
 hm:
-  _target_: zsl.regression.baselines.HM
+  _target_: zsl.regression.hpm.baselines.HM
   model_degree: 3
   head_degree: 2
 pooled:
-  _target_: zsl.regression.baselines.Pooled
+  _target_: zsl.regression.hpm.baselines.Pooled
   random_state: ${seed}

@@ -22,7 +22,7 @@ import time
 from pathlib import Path
 
 from zsl.classification import LBFGS
-from zsl.classification.transfer import module
+from zsl.classification.methods.transfer import module
 
 
 class Waits(LBFGS):

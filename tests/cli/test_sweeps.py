@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from zsl.classification import LBFGS
-from zsl.classification.transfer import estimator
+from zsl.classification.methods.transfer import estimator
 from zsl.cli.main import main
 from zsl.cli.train import run_experiment
 

@@ -6,7 +6,7 @@ from zsl import HyperProcessModel
 from zsl.data.sets.beta import load_beta
 from zsl.data.sets.families import FORMULAS, load_family
 from zsl.experiments.regression.scores import fit_hpm, predict_targets, score
-from zsl.regression.baselines import LinearInterpolation
+from zsl.regression.hpm.baselines import LinearInterpolation
 
 pytestmark = pytest.mark.slow
 

@@ -8,9 +8,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
 from zsl.regression import MLP, GaussianProcess, Polynomial, RadialBasis
-from zsl.regression.heads.base import Head
-from zsl.regression.heads.gaussian_process import BLUR
-from zsl.regression.heads.inverted import Inverted
+from zsl.regression.hpm.heads.base import Head
+from zsl.regression.hpm.heads.gaussian_process import BLUR
+from zsl.regression.hpm.heads.inverted import Inverted
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from zsl.data.sets.tasks import Task
-from zsl.regression.row_models import RowModel, as_sources, log_spaced
+from zsl.regression.hpm.row_models import RowModel, as_sources, log_spaced
 
 
 def test_each_output_gets_the_kind_that_suits_it():

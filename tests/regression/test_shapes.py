@@ -3,9 +3,9 @@ import pytest
 import torch
 from sklearn.decomposition import PCA
 
-from zsl.regression.landmarks import Grid, Scatter, place_landmarks
-from zsl.regression.scales import Scale
-from zsl.regression.shapes import ShapeModel, truncate_held_out
+from zsl.regression.hpm.landmarks import Grid, Scatter, place_landmarks
+from zsl.regression.hpm.scales import Scale
+from zsl.regression.hpm.shapes import ShapeModel, truncate_held_out
 
 CPU = torch.device("cpu")
 

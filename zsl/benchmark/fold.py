@@ -8,11 +8,11 @@ import numpy as np
 from zsl.benchmark.measure import Measurement, measure
 from zsl.benchmark.workload import bird_fold
 from zsl.classification import LBFGS, SVMDT, KernelClassifier, ZeroShotClassifier
-from zsl.classification.svm.seen_svms import fit_seen_svms
+from zsl.classification.methods.transfer.svm.seen_svms import fit_seen_svms
 from zsl.classification.text.descriptions import seen_descriptions
 from zsl.classification.text.mix import TextMix
 from zsl.classification.text.views import single_view
-from zsl.classification.transfer.problem import TransferProblem
+from zsl.classification.methods.transfer.problem import TransferProblem
 from zsl.features.text.words import count_words, stem_of
 
 

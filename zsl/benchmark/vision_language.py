@@ -14,7 +14,7 @@ from torch.nn.functional import normalize
 
 from zsl.benchmark.measure import Measurement, measure
 from zsl.classification.training.trials import quietly
-from zsl.classification.vision_language.estimator import VisionLanguageClassifier
+from zsl.classification.methods.vision_language.estimator import VisionLanguageClassifier
 from zsl.features.text.tower import Checkpoint, TextTower
 
 EMBEDDING, OTHERS = 768, 384

@@ -2,13 +2,13 @@
 
 from zsl.classification.classifiers.kernel import KernelClassifier
 from zsl.classification.own_method import ZeroShotModel
-from zsl.classification.prototypes.estimator import ZeroShotClassifierCV
-from zsl.classification.svm.mkl import MKL
-from zsl.classification.svm.svm_dt import SVMDT
-from zsl.classification.transfer.bregman import Bregman
-from zsl.classification.transfer.estimator import ZeroShotClassifier
-from zsl.classification.transfer.lbfgs import LBFGS
-from zsl.classification.vision_language.estimator import VisionLanguageClassifier
+from zsl.classification.methods.prototypes.estimator import ZeroShotClassifierCV
+from zsl.classification.methods.transfer.svm.mkl import MKL
+from zsl.classification.methods.transfer.svm.svm_dt import SVMDT
+from zsl.classification.methods.transfer.bregman import Bregman
+from zsl.classification.methods.transfer.estimator import ZeroShotClassifier
+from zsl.classification.methods.transfer.lbfgs import LBFGS
+from zsl.classification.methods.vision_language.estimator import VisionLanguageClassifier
 
 __all__ = [
     "LBFGS",

@@ -14,8 +14,8 @@ from sklearn.exceptions import NotFittedError
 from zsl.classification.classifiers.base import Classifier
 from zsl.classification.examples.fitting import fit_rule
 from zsl.classification.examples.rule import ExampleRule
-from zsl.classification.svm.seen_svms import default_seen_classifier
-from zsl.classification.svm.svm_dt import SVMDT
+from zsl.classification.methods.transfer.svm.seen_svms import default_seen_classifier
+from zsl.classification.methods.transfer.svm.svm_dt import SVMDT
 from zsl.classification.text.descriptions import parse_descriptions
 from zsl.classification.training.calibration import Calibration
 from zsl.classification.training.training_set import KeptImages

@@ -122,7 +122,7 @@ def show(model: Any, frame: Any, header: list[str], cells: list[list[Any]], args
     import numpy as np
 
     from zsl.data.formats.tables import write_csv
-    from zsl.regression.combined.ranges import outside
+    from zsl.regression.ranges import outside
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # `predict` gives the same ones

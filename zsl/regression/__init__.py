@@ -1,10 +1,10 @@
 """Regressors for unseen tasks, from their conditions."""
 
-from zsl.regression.combined.estimator import ZeroShotRegressor
-from zsl.regression.conditions import ExtrapolationWarning
-from zsl.regression.estimator import HyperProcessModel
-from zsl.regression.heads import MLP, GaussianProcess, Polynomial, RadialBasis
-from zsl.regression.predicted import PredictedModel
+from zsl.regression.regressor import ZeroShotRegressor
+from zsl.regression.hpm.conditions import ExtrapolationWarning
+from zsl.regression.hpm.estimator import HyperProcessModel
+from zsl.regression.hpm.heads import MLP, GaussianProcess, Polynomial, RadialBasis
+from zsl.regression.hpm.predicted import PredictedModel
 
 __all__ = [
     "MLP",

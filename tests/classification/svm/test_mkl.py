@@ -7,7 +7,7 @@ from sklearn.svm import SVC
 import zsl
 from zsl import ZslError
 from zsl.classification import MKL
-from zsl.classification.svm.mkl import RIDGE, leave_one_out_accuracy, worst_class_weights
+from zsl.classification.methods.transfer.svm.mkl import RIDGE, leave_one_out_accuracy, worst_class_weights
 from zsl.kernels import DSKernel, ExponentialKernel, GaussianKernel, LinearKernel
 
 LABELS = torch.arange(6).repeat_interleave(15)

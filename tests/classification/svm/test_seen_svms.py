@@ -6,8 +6,8 @@ from torch.nn.functional import normalize
 
 from zsl import ConvergenceWarning
 from zsl.classification.classifiers.kernel import scores_of
-from zsl.classification.svm import active_set, smo
-from zsl.classification.svm.seen_svms import fit_seen_svms
+from zsl.classification.methods.transfer.svm import active_set, smo
+from zsl.classification.methods.transfer.svm.seen_svms import fit_seen_svms
 from zsl.kernels import ExponentialKernel, GaussianKernel, LinearKernel
 
 
@@ -66,7 +66,7 @@ def test_the_newton_steps_alone_solve_an_ordinary_problem(monkeypatch):
 def test_classes_in_batches_give_the_same(monkeypatch):
     gram, labels = overlapping_classes(ExponentialKernel())
     expected = fit_seen_svms(gram, labels, 10)
-    monkeypatch.setattr("zsl.classification.svm.seen_svms.PROBLEMS_AT_A_TIME", 3)
+    monkeypatch.setattr("zsl.classification.methods.transfer.svm.seen_svms.PROBLEMS_AT_A_TIME", 3)
     torch.testing.assert_close(fit_seen_svms(gram, labels, 10), expected, atol=0.01, rtol=0)
 
 

@@ -5,7 +5,7 @@ from torch.nn.functional import normalize
 from zsl import SVMDT, ConvergenceWarning, ZeroShotClassifier, ZslError
 from zsl.benchmark.peers import dense_qpth, osqp
 from zsl.benchmark.synthetic import SyntheticClasses
-from zsl.classification.svm import svm_dt, svm_dt_exact
+from zsl.classification.methods.transfer.svm import svm_dt, svm_dt_exact
 from zsl.kernels import ExponentialKernel, GaussianKernel, LinearKernel
 
 pytestmark = pytest.mark.filterwarnings("error::zsl.ConvergenceWarning")

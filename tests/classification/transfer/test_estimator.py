@@ -8,7 +8,7 @@ from sklearn.base import clone
 
 import zsl
 from zsl import SVMDT, ZeroShotClassifier, ZslError, ZslWarning
-from zsl.classification.transfer import estimator
+from zsl.classification.methods.transfer import estimator
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from zsl.benchmark.synthetic import SyntheticClasses
 from zsl.classification import LBFGS
 from zsl.classification.inputs import feature_rows
 from zsl.classification.training import centres
-from zsl.classification.transfer import kernel_blocks, lbfgs
+from zsl.classification.methods.transfer import kernel_blocks, lbfgs
 from zsl.kernels import GaussianKernel
 
 

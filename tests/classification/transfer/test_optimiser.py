@@ -4,7 +4,7 @@ import torch
 from zsl import SVMDT, ZeroShotClassifier
 from zsl.benchmark.standin_gpu import standin_gpu
 from zsl.benchmark.synthetic import SyntheticClasses
-from zsl.classification.transfer.optimiser import MEMORY, CompactLBFGS
+from zsl.classification.methods.transfer.optimiser import MEMORY, CompactLBFGS
 
 
 def two_loops(gradient, pairs):

@@ -8,7 +8,7 @@ from torch.nn.functional import normalize
 
 from zsl import ConvergenceWarning
 from zsl.classification import LBFGS
-from zsl.classification.transfer.problem import TransferProblem, transfer_loss
+from zsl.classification.methods.transfer.problem import TransferProblem, transfer_loss
 from zsl.kernels import GaussianKernel
 
 

@@ -61,7 +61,7 @@ def test_own_data_can_use_it(toys, tmp_path, capsys):
 
 def test_the_ablation_writes_its_section_and_resumes(tmp_path, monkeypatch):
     monkeypatch.delenv("ZSL_WORD_VECTORS", raising=False)
-    monkeypatch.setattr("zsl.classification.prototypes.episodes.STEPS_THROUGH_QP", 2)
+    monkeypatch.setattr("zsl.classification.methods.prototypes.episodes.STEPS_THROUGH_QP", 2)
     page = tmp_path / "results.md"
     page.write_text("# Results\n")
     command = [

@@ -7,10 +7,10 @@ from torch.nn.functional import cross_entropy, normalize
 
 from zsl import SVMDT
 from zsl.classification.classifiers.kernel import scores_of
-from zsl.classification.prototypes.class_means import Moments, Prototypes, seen_weights
-from zsl.classification.prototypes.episodes import Choice, Episodes
-from zsl.classification.prototypes.sample import Sample
-from zsl.classification.prototypes.search import Search
+from zsl.classification.methods.prototypes.class_means import Moments, Prototypes, seen_weights
+from zsl.classification.methods.prototypes.episodes import Choice, Episodes
+from zsl.classification.methods.prototypes.sample import Sample
+from zsl.classification.methods.prototypes.search import Search
 from zsl.classification.text.mix import TextMix
 from zsl.classification.training.content_order import class_groups, content_order
 from zsl.kernels import GaussianKernel, LinearKernel

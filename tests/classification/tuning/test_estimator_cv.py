@@ -175,7 +175,7 @@ def test_bad_settings_are_named(toys, quick, settings, message):
 
 @pytest.mark.slow
 def test_of_many_classes_only_some_are_tuned_on_and_all_are_learned(toys, quick, monkeypatch):
-    monkeypatch.setattr("zsl.classification.prototypes.sample.MOST_CLASSES", 10)
+    monkeypatch.setattr("zsl.classification.methods.prototypes.sample.MOST_CLASSES", 10)
     x, y = toys.train
     shuffled = np.random.default_rng(0).permutation(len(y))
     models = [

@@ -9,10 +9,10 @@ import zsl
 from zsl import ZslError
 from zsl.benchmark import vision_language as stage
 from zsl.classification.training.trials import quietly
-from zsl.classification.vision_language import weights
-from zsl.classification.vision_language.alone import VisionLanguageAlone
-from zsl.classification.vision_language.experts import Experts
-from zsl.classification.vision_language.image_space import fit_image_space, unit_blocks
+from zsl.classification.methods.vision_language import weights
+from zsl.classification.methods.vision_language.alone import VisionLanguageAlone
+from zsl.classification.methods.vision_language.experts import Experts
+from zsl.classification.methods.vision_language.image_space import fit_image_space, unit_blocks
 from zsl.features import SigLIP
 from zsl.features.text.tower import TextTower
 

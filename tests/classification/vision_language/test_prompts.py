@@ -1,7 +1,7 @@
 import pytest
 
 from zsl import ZslWarning
-from zsl.classification.vision_language.prompts import colour_sentences, spoken, spoken_names
+from zsl.classification.methods.vision_language.prompts import colour_sentences, spoken, spoken_names
 from zsl.experiments.classification.unnamed import struck
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import zsl
-from zsl.classification.vision_language.alone import VisionLanguageAlone
+from zsl.classification.methods.vision_language.alone import VisionLanguageAlone
 from zsl.cli.main import main
 from zsl.data.sets.birds import load_birds
 from zsl.data.sets.flowers import load_flowers

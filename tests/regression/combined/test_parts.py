@@ -7,15 +7,15 @@ import torch
 from scipy.optimize import minimize
 from sklearn.gaussian_process.kernels import Matern
 
-from zsl.regression.combined import boosting
-from zsl.regression.combined.columns import Columns, NumberColumn
-from zsl.regression.combined.covariance import SHORTEST, matern, misfit
-from zsl.regression.combined.folds import nominal_tasks, task_folds
-from zsl.regression.combined.output_axis import OutputAxis
-from zsl.regression.combined.process import TaskCurveProcess
-from zsl.regression.combined.rows import Rows, distinct, thinned
-from zsl.regression.combined.solving import closest_points
-from zsl.regression.combined.stack import PRIOR_TASKS, best_weights
+from zsl.regression import boosting
+from zsl.regression.columns import Columns, NumberColumn
+from zsl.regression.covariance import SHORTEST, matern, misfit
+from zsl.regression.folds import nominal_tasks, task_folds
+from zsl.regression.output_axis import OutputAxis
+from zsl.regression.process import TaskCurveProcess
+from zsl.regression.rows import Rows, distinct, thinned
+from zsl.regression.solving import closest_points
+from zsl.regression.stack import PRIOR_TASKS, best_weights
 
 
 def uniform(*shape):

@@ -13,8 +13,8 @@ from tqdm import tqdm
 
 from zsl.classification import ZeroShotClassifier, ZeroShotClassifierCV
 from zsl.classification.baselines import ESZSL
-from zsl.classification.prototypes.search import FIRST_ZETA
-from zsl.classification.svm.svm_dt import SVMDT
+from zsl.classification.methods.prototypes.search import FIRST_ZETA
+from zsl.classification.methods.transfer.svm.svm_dt import SVMDT
 from zsl.data.dataset import ImageData, Split
 from zsl.data.splits import choose_splits
 from zsl.experiments.classification.experiment import describe_features

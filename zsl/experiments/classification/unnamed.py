@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from zsl.classification.vision_language.prompts import COLOURS, spoken
+from zsl.classification.methods.vision_language.prompts import COLOURS, spoken
 from zsl.data.dataset import ImageData
 from zsl.features.text.words import words_of
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from zsl.data.sets.tasks import Task, TaskTable
 from zsl.errors import ZslWarning, listed
-from zsl.regression.row_models import RowModel, short_tasks, task_bounds
+from zsl.regression.hpm.row_models import RowModel, short_tasks, task_bounds
 
 ADVICE = "`zsl fit` is made for such tables."
 # A value is absurd this share of the measured range beyond it, or this share below 0 if nothing was.

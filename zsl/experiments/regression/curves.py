@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 
 from zsl.data.sets.runs import Runs
 from zsl.regression import ZeroShotRegressor
-from zsl.regression.combined.columns import NumberColumn
-from zsl.regression.combined.scores import COMBINED, HeldOutRows
+from zsl.regression.columns import NumberColumn
+from zsl.regression.scores import COMBINED, HeldOutRows
 
 MOST_OUTPUTS, TASKS_IN_A_ROW = 6, 4
 

@@ -10,9 +10,9 @@ from zsl.data.formats.tables import write_csv
 from zsl.data.sets.runs import Runs
 from zsl.experiments.regression.curves import curves_figure, plain_labels
 from zsl.regression import ZeroShotRegressor
-from zsl.regression.combined.rivals import pooled_columns, predict_by_rivals
-from zsl.regression.combined.scores import COMBINED, HeldOutRows
-from zsl.regression.combined.stack import FOLD_TUNING_ROWS
+from zsl.regression.rivals import pooled_columns, predict_by_rivals
+from zsl.regression.scores import COMBINED, HeldOutRows
+from zsl.regression.stack import FOLD_TUNING_ROWS
 
 if TYPE_CHECKING:  # it brings Lightning, which `zsl fit` does not need
     from zsl.experiments.run import Run

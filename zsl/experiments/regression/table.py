@@ -27,8 +27,8 @@ from zsl.experiments.regression.scores import (
 )
 from zsl.experiments.run import Run
 from zsl.regression import ExtrapolationWarning, HyperProcessModel, PredictedModel
-from zsl.regression.conditions import FEWEST_TASKS
-from zsl.regression.row_models import RowModel, as_sources, log_spaced
+from zsl.regression.hpm.conditions import FEWEST_TASKS
+from zsl.regression.hpm.row_models import RowModel, as_sources, log_spaced
 
 MOST_LISTED_INPUTS = 200
 

@@ -1,0 +1,1 @@
+"""Published baselines. `zsl.classification.baselines` is their public home."""

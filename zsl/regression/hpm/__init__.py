@@ -1,0 +1,1 @@
+"""The Hyper-Process Model."""
