@@ -13,10 +13,11 @@ from zsl import __version__
 from zsl.arrays import resolve_device
 from zsl.errors import ZslError
 from zsl.files import atomic_write
-from zsl.storage import format1
+from zsl.storage import format1, format2
 from zsl.storage.tree import Decoder, Encoder
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+_MIGRATIONS = {1: format1.migrate, 2: format2.migrate}  # each to the next version
 
 
 def save(model: object, path: str | os.PathLike[str]) -> None:
@@ -47,7 +48,9 @@ def load(path: str | os.PathLike[str], parts: Mapping[str, object] | None = None
     target = resolve_device(device)
     content = _read(Path(path))
     try:
-        tree = format1.migrate(content["model"]) if content["format_version"] == 1 else content["model"]
+        tree = content["model"]
+        for version in range(content["format_version"], FORMAT_VERSION):
+            tree = _MIGRATIONS[version](tree)
         return Decoder(parts or {}, target).decode(tree)
     except ZslError as error:
         raise ZslError(f"{path}: {error}") from error

@@ -1,0 +1,28 @@
+"""The module that declares each part of the extractors and kernels."""
+
+HOMES = {
+    "alexnet_fc6": "zsl.features.images.alexnet",
+    "precomputed_features": "zsl.features.images.base",
+    "clip": "zsl.features.images.clip",
+    "concatenated_features": "zsl.features.images.concatenated",
+    "kernel_descriptors": "zsl.features.images.descriptors",
+    "dinov2": "zsl.features.images.dinov2",
+    "pixels": "zsl.features.images.pixels",
+    "resnet": "zsl.features.images.resnet",
+    "logits": "zsl.features.images.resnet",
+    "siglip": "zsl.features.images.siglip",
+    "article_reader": "zsl.features.text.articles",
+    "clsi": "zsl.features.text.clsi",
+    "sentence_encoder": "zsl.features.text.sentence_encoder",
+    "tfidf": "zsl.features.text.tfidf",
+    "text_tower": "zsl.features.text.tower",
+    "bag_kernel": "zsl.kernels.bags",
+    "kernel_term": "zsl.kernels.combined",
+    "combined_kernel": "zsl.kernels.combined",
+    "vector_view": "zsl.kernels.descriptions",
+    "text_view": "zsl.kernels.descriptions",
+    "ds_kernel": "zsl.kernels.ds",
+    "exponential_kernel": "zsl.kernels.exponential",
+    "gaussian_kernel": "zsl.kernels.gaussian",
+    "linear_kernel": "zsl.kernels.linear",
+}
