@@ -27,5 +27,5 @@ install: $(INSTALLED)
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --editable ".[export,parquet,test]"
-	$(BIN)/python -m pip install --no-deps "qpth>=0.0.18,<0.1"  # for Python 3.13; see docs/install.md
+	$(BIN)/python -m pip install --no-deps "qpth>=0.0.18,<0.1"  # for Python 3.13; see docs/index.md
 	touch $@

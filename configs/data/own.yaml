@@ -1,5 +1,5 @@
 _target_: zsl.data.sets.own.load_own
-# docs/layouts.md has an example of each form.
+# docs/reference/data.md has an example of each form.
 descriptions: ???  # texts or attributes: a folder, a table, JSON or a matrix
 images: null  # a folder of class folders, or a table of paths and labels
 features: null  # in place of images: .npz, .npy, .pt, .mat, .h5, .csv or .parquet

@@ -1,4 +1,4 @@
-"""The figures of docs/classes.md. `pytest -s` prints them."""
+"""The figures of docs/methods/evidence.md. `pytest -s` prints them."""
 
 from copy import copy
 

@@ -1,4 +1,4 @@
-"""The classes and commands of docs/extending.md, run as they are written."""
+"""The classes and commands of docs/guides/experiments.md, run as they are written."""
 
 import json
 import re
@@ -12,7 +12,7 @@ import pytest
 import zsl
 from zsl.cli.main import main
 
-PAGE = (Path(__file__).parents[2] / "docs/extending.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/guides/experiments.md").read_text("utf-8")
 *CLASSES, SAVING = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 
 

@@ -16,7 +16,7 @@ from zsl.cli.main import main
 from zsl.data.sets import runs
 
 pytestmark = pytest.mark.slow
-GUIDE = (Path(__file__).parents[2] / "docs" / "runs.md").read_text("utf-8")
+GUIDE = (Path(__file__).parents[2] / "docs/guides/process-runs.md").read_text("utf-8")
 FIT = "fit runs.csv --conditions thickness,material --inputs force --outputs depth --output model.pt"
 SOLVE = "solve model.pt --fixed thickness=1.8 material=steel --target"
 

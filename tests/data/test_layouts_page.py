@@ -1,4 +1,4 @@
-"""Every example of docs/layouts.md, read as `zsl fit` reads it."""
+"""Every example of docs/reference/data.md, read as `zsl fit` reads it."""
 
 import argparse
 import io
@@ -18,7 +18,7 @@ from zsl.cli.labelled import sources_of
 from zsl.data.formats.images import open_image
 from zsl.data.sets.own import load_own
 
-PAGE = (Path(__file__).parents[2] / "docs/layouts.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/reference/data.md").read_text("utf-8")
 EXAMPLES = re.findall(r"```(text|python)\n(.*?)\n[$#] zsl fit (.*?)\n```", PAGE, re.DOTALL)
 COLOURS = {"1": "blue", "2": "brown"}  # by the last digit of a file's name
 X = np.array([[0.5, 0.25, 0.125], [-0.5, 0.75, 1.5]])

@@ -16,7 +16,7 @@ from zsl.experiments.regression import table as hpm_table
 
 pytestmark = pytest.mark.slow
 
-PAGE = Path(__file__).parents[2] / "docs" / "regression.md"
+PAGE = Path(__file__).parents[2] / "docs/methods/regressors.md"
 OWN = ["+experiment=hpm_own", "data.table=runs.csv", "data.conditions=[thickness]", "data.inputs=[force]"]
 
 

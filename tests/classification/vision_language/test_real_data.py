@@ -1,4 +1,4 @@
-"""The leads over SigLIP alone that docs/vision_language.md promises, on the stored features."""
+"""The leads over SigLIP alone that docs/methods/classifiers.md promises, on the stored features."""
 
 import json
 from copy import copy

@@ -1,4 +1,4 @@
-"""The commands, the table and the Python of docs/guide.md, run as they are written."""
+"""The commands, the table and the Python of docs/guides/photographs.md, run as they are written."""
 
 import csv
 import json
@@ -19,7 +19,7 @@ from zsl.features import Pixels
 pytest.importorskip("onnxruntime")
 pytestmark = pytest.mark.slow
 
-GUIDE = (Path(__file__).parents[3] / "docs/guide.md").read_text("utf-8")
+GUIDE = (Path(__file__).parents[3] / "docs/guides/photographs.md").read_text("utf-8")
 # Each bird's number in Caltech-UCSD Birds.
 SEEN = {
     "cardinal": 17,

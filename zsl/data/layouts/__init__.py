@@ -1,1 +1,1 @@
-"""What is what in users' files: labels, images, features and descriptions. docs/layouts.md lists them."""
+"""What is what in users' files: labels, images, features and descriptions. docs/reference/data.md lists them."""

@@ -1,4 +1,4 @@
-"""Users' labelled images, in the layouts that docs/layouts.md lists. No image is opened."""
+"""Users' labelled images, in the layouts that docs/reference/data.md lists. No image is opened."""
 
 import re
 import warnings

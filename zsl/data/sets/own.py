@@ -41,7 +41,7 @@ def load_own(
     class_names: Location | None = None,
     texts_optional: bool = False,
 ) -> ImageData:
-    """`images` or `features`, with `descriptions`, in any of the layouts of docs/layouts.md.
+    """`images` or `features`, with `descriptions`, in any of the layouts of docs/reference/data.md.
 
     A described class with no images is an unseen class. With no `descriptions`, or a list of names alone,
     each class has the description `()`. `labels` is a file, for images or features without their own.

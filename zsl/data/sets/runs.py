@@ -109,7 +109,7 @@ def load_real_table(name: str) -> Runs:
         raise ZslError(f"Unknown table {name!r}: use {listed(REAL_TABLES)}.")
     if not (path := find(f"regression/{name}.csv")):
         raise ZslError(
-            f"There is no regression/{name}.csv in ZSL_DATA_DIR. See docs/runs.md for where to get it."
+            f"There is no regression/{name}.csv in ZSL_DATA_DIR. See docs/guides/process-runs.md for where to get it."
         )
     conditions, inputs, output = REAL_TABLES[name]
     return replace(read_runs(path, conditions.split(), inputs.split(), output), name=name)
