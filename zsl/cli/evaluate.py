@@ -15,10 +15,11 @@ import warnings
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from zsl.cli import options
+from zsl.cli import options, runs
 from zsl.cli.columns import print_columns, say
 from zsl.cli.results.predictions import Prediction, predictions_of, text_file
 from zsl.cli.results.scores import Scores, tables_of
+from zsl.cli.runs import evaluate as runs_evaluate
 from zsl.data.names import joining_notes, match_names, nearest_name
 from zsl.errors import ZslError, ZslWarning, listed
 
@@ -40,17 +41,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--output", type=options.typed_path, metavar="FILE", help="also write a .json or .html file"
     )
     options.add_skip_unreadable(parser)
+    runs_evaluate.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
+    from zsl.cli.saved import as_classifier, open_model
+
+    model = open_model(args)
+    if runs.is_regressor(model):
+        runs_evaluate.run(model, args)
+    else:
+        _evaluate(as_classifier(model, args), args)
+
+
+def _evaluate(model: "ZeroShotEstimator", args: argparse.Namespace) -> None:
     options.check_output(args.output, (".json", ".html"))
     options.refuse_overwriting(args.output, [args.data, args.labels, args.class_names])
 
     from zsl.cli.labelled import sources_of
-    from zsl.cli.saved import class_names, open_classifier
+    from zsl.cli.saved import class_names
     from zsl.data.sets.own import read_own
 
-    model = open_classifier(args)
     among = options.among_of(args.among, class_names(model))
     chosen = model.classifier(among)
     data = read_own(part="test", known=class_names(model), **sources_of(args.data, args))[0]

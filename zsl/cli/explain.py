@@ -8,31 +8,46 @@ With images, it explains the class's score on them. Without, on the training ima
 """
 
 import argparse
+from typing import Any
 
-from zsl.cli import options
+from zsl.cli import options, runs
 from zsl.cli.columns import say
+from zsl.cli.runs import explain as runs_explain
+from zsl.errors import SettingError
 from zsl.files import atomic_write
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     path = options.typed_path
     options.add_model(parser)
-    parser.add_argument("name", help="one of its new classes")
+    parser.add_argument("name", nargs="?", help="one of its new classes, or an output of a regressor")
     parser.add_argument(
         "inputs", nargs="*", type=path, metavar="input", help="an image, a folder, or features"
     )
     parser.add_argument("--top", type=int, default=5, metavar="K", help="items of each kind (default 5)")
     parser.add_argument("--picture", type=path, metavar="FILE", help="also draw it, as .png, .svg or .pdf")
     options.add_skip_unreadable(parser)
+    runs_explain.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
+    from zsl.cli.saved import as_classifier, open_model
+
+    model = open_model(args)
+    if runs.is_regressor(model):
+        runs_explain.run(model, args)
+    else:
+        _explain(as_classifier(model, args), args)
+
+
+def _explain(model: Any, args: argparse.Namespace) -> None:
+    if args.name is None:
+        raise SettingError("Name the class to explain.")
     options.check_output(args.picture, (".png", ".svg", ".pdf"), "--picture")
 
     from zsl.cli.inputs import Inputs
-    from zsl.cli.saved import class_names, open_classifier
+    from zsl.cli.saved import class_names
 
-    model = open_classifier(args)
     [name] = options.spelt_as([args.name], class_names(model))
     features = Inputs.find(args.inputs).features(model, args.skip_unreadable) if args.inputs else None
     explanation = model.explain(name, features, args.top)

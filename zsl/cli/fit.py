@@ -14,8 +14,9 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
-from zsl.cli import options, runs
+from zsl.cli import options
 from zsl.cli.columns import say
+from zsl.cli.runs import fit as runs_fit
 from zsl.errors import ZslError, ZslWarning, listed
 
 
@@ -50,15 +51,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_labels(images)
     options.add_skip_unreadable(images)
-    runs.add_fit_arguments(parser)
+    runs_fit.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     args.output = options.model_file(args.output)
     options.check_model_output(args.output)
     options.refuse_overwriting(args.output, [args.data, args.labels, args.descriptions])
-    if runs.wants_a_regressor(args):
-        runs.fit(args)
+    if runs_fit.is_wanted(args):
+        runs_fit.run(args)
         return
     try:
         _fit_classifier(args)

@@ -23,6 +23,7 @@ from zsl.cli import options, runs
 from zsl.cli.columns import say
 from zsl.cli.results import predictions
 from zsl.cli.results.predictions import Batches, Prediction
+from zsl.cli.runs import predict as runs_predict
 from zsl.errors import ZslError
 
 if TYPE_CHECKING:  # help must not wait for torch
@@ -51,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="write a .csv, .json or .html file, and print no table",
     )
     options.add_skip_unreadable(parser)
-    runs.add_level(parser)
+    runs_predict.add_arguments(parser)
     parser.add_argument(
         "--transductive",
         action="store_true",
@@ -73,7 +74,7 @@ def run(args: argparse.Namespace) -> None:
 
     model = open_model(args)
     if runs.is_regressor(model):
-        runs.predict(model, args)
+        runs_predict.run(model, args)
     else:
         _classify(as_classifier(model, args), args)
 

@@ -12,14 +12,14 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from zsl.cli import runs
+from zsl.cli.runs import shared
 from zsl.data.formats.numbers import readings
 from zsl.data.names import name_key
 from zsl.errors import ZslError, ZslWarning, listed
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    runs.add_model(parser)
+    shared.add_model(parser)
     parser.add_argument(
         "--target", nargs="+", action="extend", required=True, metavar="[OUTPUT=]VALUE", help="what to reach"
     )
@@ -31,15 +31,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="every condition, and any inputs",
     )
-    runs.add_table_output(parser)
+    shared.add_table_output(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from zsl.data.sets.runs import category_named
 
-    runs.check_table_output(args.output)
-    model = runs.open_regressor(args)
-    names, columns = runs.output_names(model), {str(column.name): column for column in model.columns_.all}
+    shared.check_table_output(args.output)
+    model = shared.open_regressor(args)
+    names, columns = shared.output_names(model), {str(column.name): column for column in model.columns_.all}
     typed = [each if "=" in each or len(names) > 1 else f"{names[0]}={each}" for each in args.target]
     targets = {name: _number(name, value) for name, value in _pairs("--target", typed, names).items()}
     fixed: dict[Any, Any] = {}
@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
         found = model.solve([targets.get(name) for name in names], fixed)
     if found.empty:
         raise ZslError(" ".join(str(each.message) for each in caught))
-    runs.show(model, found, list(map(str, found.columns)), found.to_numpy(object).tolist(), args)
+    shared.show(model, found, list(map(str, found.columns)), found.to_numpy(object).tolist(), args)
 
 
 def _pairs(flag: str, typed: Sequence[str], known: Sequence[str]) -> dict[str, str]:

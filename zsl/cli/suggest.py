@@ -8,20 +8,20 @@ It prints the rows whose measurement would most lower the error on all the candi
 
 import argparse
 
-from zsl.cli import options, runs
+from zsl.cli import options
+from zsl.cli.runs import shared
+from zsl.cli.runs import suggest as runs_suggest
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    runs.add_model(parser)
-    parser.add_argument("candidates", type=options.typed_path, help="a table of conditions and inputs")
-    parser.add_argument("-n", type=int, default=3, help="how many runs (default 3)")
-    runs.add_table_output(parser)
+    shared.add_model(parser)
+    parser.add_argument("inputs", nargs="*", type=options.typed_path, metavar="input", help="the candidates")
+    parser.add_argument("-n", type=int, help="how many runs (default 3)")
+    parser.add_argument(
+        "--output", type=options.typed_path, metavar="FILE", help="write a table, and print none"
+    )
+    runs_suggest.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    runs.check_table_output(args.output, args.candidates)
-    model = runs.open_regressor(args)
-    settings = runs.read_settings(model, args.candidates)
-    chosen = model.suggest(settings.frame, args.n)
-    cells = [settings.cells[at] for at in settings.frame.index.get_indexer(chosen.index)]
-    runs.show(model, chosen, settings.header, cells, args)
+    runs_suggest.run(shared.open_regressor(args), args)

@@ -1,0 +1,19 @@
+"""`zsl predict` on a table of settings."""
+
+import argparse
+from typing import Any
+
+from zsl.cli.runs import shared
+from zsl.errors import ZslError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    shared.add_level(parser)
+
+
+def run(model: Any, args: argparse.Namespace) -> None:
+    if len(args.inputs) > 1:
+        raise ZslError(f"{args.model} is a regressor, and takes one table of settings.")
+    shared.check_table_output(args.output, args.inputs[0])
+    settings = shared.read_settings(model, args.inputs[0])
+    shared.show(model, settings.frame, settings.header, settings.cells, args)
