@@ -42,6 +42,12 @@ def add_device(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
 
 
+def add_force(parser: ParserOrGroup) -> None:
+    parser.add_argument(
+        "--force", action="store_true", help="replace an existing file that this command did not write"
+    )
+
+
 def add_among(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--among",
