@@ -17,11 +17,12 @@ from typing import TYPE_CHECKING, Any
 
 from zsl.cli import options, runs
 from zsl.cli.columns import print_columns, say
-from zsl.cli.results.predictions import Prediction, predictions_of, text_file
-from zsl.cli.results.scores import Scores, tables_of
 from zsl.cli.runs import evaluate as runs_evaluate
 from zsl.data.names import joining_notes, match_names, nearest_name
 from zsl.errors import ZslError, ZslWarning, listed
+from zsl.files import text_file
+from zsl.results.predictions import Prediction, predictions_of
+from zsl.results.scores import Scores, tables_of
 
 if TYPE_CHECKING:  # help must not wait for torch
     from zsl.classification.base import ZeroShotEstimator
@@ -71,7 +72,7 @@ def _evaluate(model: "ZeroShotEstimator", args: argparse.Namespace) -> None:
     batches = _scored(model, chosen, data, spelling, scores, args)
 
     if args.output and args.output.suffix.lower() == ".html":
-        from zsl.cli.results.page import Review
+        from zsl.results.page import Review
 
         review = Review.of(batches, scores.classes, data.images or ())
         *details, figures = tables_of(scores.report())
@@ -128,7 +129,7 @@ def _scored(
     inputs, overlap = Inputs(data.images or [], given), Overlap(model)
     for block in inputs.blocks(model, args.skip_unreadable):
         labels = (spelling[data.labels[at]] for at in block.places)
-        predictions = predictions_of(chosen, block, 1, args.keep)
+        predictions = predictions_of(chosen, block.names, block.features, 1, args.keep)
         batch = [each._replace(label=label) for each, label in zip(predictions, labels, strict=True)]
         scores.add(batch)
         overlap.add(block.names, chosen.rows_of(block.features).positions(slice(None)))

@@ -15,8 +15,9 @@ from rich import filesize
 
 from zsl.cli import options
 from zsl.cli.columns import say
-from zsl.cli.results.predictions import naming_write_faults, warn_of_open_known
 from zsl.errors import ZslError
+from zsl.files import naming_write_faults
+from zsl.results.predictions import warn_of_open_known
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -20,11 +20,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from zsl.cli import options, runs
-from zsl.cli.columns import say
-from zsl.cli.results import predictions
-from zsl.cli.results.predictions import Batches, Prediction
+from zsl.cli.columns import print_blocks, say
 from zsl.cli.runs import predict as runs_predict
 from zsl.errors import ZslError
+from zsl.results import predictions
+from zsl.results.predictions import Batches, Prediction
 
 if TYPE_CHECKING:  # help must not wait for torch
     from zsl.classification.base import ZeroShotEstimator
@@ -98,7 +98,10 @@ def _classify_with_exported(graph: Path, args: argparse.Namespace) -> None:
         )
     model = Exported(graph)
     blocks = image_blocks(model, inputs.images, args.skip_unreadable)
-    batches = (predictions.predictions_of(model, block, args.top, args.keep) for block in blocks)
+    batches = (
+        predictions.predictions_of(model, block.names, block.features, args.top, args.keep)
+        for block in blocks
+    )
     _report(batches, inputs, "all", args)
 
 
@@ -114,18 +117,30 @@ def _classify(model: "ZeroShotEstimator", args: argparse.Namespace) -> None:
     if args.transductive:
         blocks = list(blocks)
         adapted = _adapted(chosen, inputs, blocks)
-    batches = (predictions.predictions_of(chosen, block, args.top, args.keep, adapted) for block in blocks)
+    batches = (
+        predictions.predictions_of(adapted or chosen, block.names, block.features, args.top, args.keep)
+        for block in blocks
+    )
     _report(batches, inputs, among, args)
 
 
 def _report(batches: Batches, inputs: "Inputs", among: Any, args: argparse.Namespace) -> None:
     if args.output is None:
-        predictions.print_table(batches, args.transductive)
+        _print_table(batches, args.transductive)
         return
     known: Counter[bool | None] = Counter()
     _write(_counted(batches, known), inputs, among, args)
     strangers = f" None of these classes: {known[False]:,}." if known[False] else ""
     say(f"Wrote {args.output}. Images: {known.total():,}.{strangers}")
+
+
+def _print_table(batches: Batches, transductive: bool) -> None:
+    words = {True: "yes", False: "no", None: "?"}
+    blocks = (
+        [(image, str(rank), name, f"{p:.3f}", words[known]) for image, rank, name, p, known in rows]
+        for rows in map(predictions.rows_of, batches)
+    )
+    print_blocks(predictions.header_of(transductive), blocks)
 
 
 def _adapted(chosen: "CalibratedClassifier", inputs: "Inputs", blocks: list[Any]) -> Any:
@@ -151,7 +166,7 @@ def _write(batches: Batches, inputs: "Inputs", among: Any, args: argparse.Namesp
         case ".json":
             predictions.write_json(args.output, batches, {"among": among, "transductive": args.transductive})
         case ".html":
-            from zsl.cli.results.page import Review
+            from zsl.results.page import Review
 
             about = (
                 f"Chosen among: {args.among}." + " The probabilities are transductive." * args.transductive

@@ -8,8 +8,8 @@ import torch
 from sklearn.metrics import balanced_accuracy_score, precision_score
 
 import zsl
-from zsl.cli.results.predictions import Prediction
-from zsl.cli.results.scores import Scores
+from zsl.results.predictions import Prediction
+from zsl.results.scores import Scores
 from zsl.metrics.generalised import generalised_accuracy
 
 

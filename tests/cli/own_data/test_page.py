@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from zsl.cli.results import page
-from zsl.cli.results.predictions import Prediction
+from zsl.results import page
+from zsl.results.predictions import Prediction
 
 pytestmark = pytest.mark.usefixtures("folder")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statistics import fmean, harmonic_mean
 from typing import Any, NamedTuple
 
-from zsl.cli.results.predictions import Prediction
+from zsl.results.predictions import Prediction
 
 FORMAT_VERSION = 1
 MOST_CONFUSIONS = 20

@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 import jinja2
 import torch
 
-from zsl.cli.results.predictions import Batches, Prediction, text_file
-from zsl.cli.results.scores import Table
 from zsl.data.formats.images import IMAGE_SUFFIXES, open_image
 from zsl.errors import ZslError
+from zsl.files import text_file
+from zsl.results.predictions import Batches, Prediction
+from zsl.results.scores import Table
 
 MOST_SHOWN = 10_000  # about 50 MB
 UNFOLDED = 24  # of each section: a browser lays out only these when the page opens

@@ -1,1 +1,0 @@
-"""What `zsl predict` and `zsl evaluate` find, and its forms: a table, CSV, JSON and a page."""

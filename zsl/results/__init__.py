@@ -1,0 +1,1 @@
+"""A classifier's predictions and scores, and their forms: CSV, JSON, a page, and other tools' formats."""
