@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
     model = open_classifier(args)
     chosen = model.classifier(options.among_of(args.among, class_names(model)))
     extractor = None if args.from_features else model.image_features
-    if not chosen.can_tell_strangers:
+    if not chosen.can_tell_unknown:
         warn_of_open_known()
     # A vision-language model that was never fitted takes any width.
     width = chosen.width or sum(block_widths(model.image_features) or ())

@@ -29,7 +29,7 @@ class Exported:
             self.session = onnxruntime.InferenceSession(graph, providers=["CPUExecutionProvider"])
             names = json.loads(graph.with_name("classes.json").read_bytes())
             about = self.session.get_modelmeta().custom_metadata_map
-            version, self.can_tell_strangers = int(about["format_version"]), about["known"] != "always true"
+            version, self.can_tell_unknown = int(about["format_version"]), about["known"] != "always true"
         except Exception as error:  # ONNX Runtime's errors share no other base.
             raise ZslError(
                 f"{graph} and classes.json are not as `zsl export` wrote them ({error})."

@@ -33,7 +33,7 @@ def predictions_of(
     """The `top` classes of each row of `features`, from what `model.classifier(among)` returns."""
     classes, probabilities = classifier.classes_.tolist(), classifier.predict_proba(features)
     best = (-probabilities).argsort(axis=1, kind="stable")[:, :top]
-    if classifier.can_tell_strangers:
+    if classifier.can_tell_unknown:
         known = classifier.is_known(features, keep).tolist()
     else:
         known = [None] * len(best)

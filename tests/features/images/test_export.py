@@ -13,7 +13,7 @@ SMALL = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "p
 
 
 class FeaturesAsScores:
-    can_tell_strangers = False
+    can_tell_unknown = False
     classes_ = np.array([])
 
     def scores(self, x):

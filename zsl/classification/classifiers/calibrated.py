@@ -74,7 +74,7 @@ class CalibratedClassifier(KernelClassifier):
         return torch.from_numpy(self.decision_function(features)).double().softmax(1).numpy()
 
     @property
-    def can_tell_strangers(self) -> bool:
+    def can_tell_unknown(self) -> bool:
         return self.stranger_test is not None
 
     @torch.no_grad()

@@ -30,7 +30,7 @@ class _FromFeatures(nn.Module):
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         probabilities = self.chosen.scores(features).float().softmax(1)
-        if self.chosen.can_tell_strangers:
+        if self.chosen.can_tell_unknown:
             return probabilities, self.chosen.known(features, self.keep)
         return probabilities, torch.ones_like(probabilities[:, 0], dtype=torch.bool)
 
@@ -51,7 +51,7 @@ def write_bundle(folder: Path, chosen: Any, extractor: object | None, width: int
     model = _from_features(rest, width) if extractor is None else _from_image(rest, traceable_of(extractor))
     for node in model.graph.node:  # they quote the source, with this machine's paths
         node.ClearField("metadata_props")
-    known = f"keeps {keep:g}" if chosen.can_tell_strangers else "always true"
+    known = f"keeps {keep:g}" if chosen.can_tell_unknown else "always true"
     about = {"format_version": str(FORMAT_VERSION), "zsl_version": __version__, "known": known}
     onnx.helper.set_model_props(model, about)
     with atomic_write(folder / "classes.json") as classes, atomic_write(folder / "model.onnx") as graph:
