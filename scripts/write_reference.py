@@ -32,8 +32,8 @@ INTRODUCTION = """# API reference
 
 
 def reference() -> str:
-    from zsl.classification.base import ZeroShotEstimator
-    from zsl.classification.classifiers.calibrated import CalibratedClassifier
+    from zsl.classification.model import ZeroShotEstimator
+    from zsl.classification.pipeline import CalibratedClassifier
 
     blocks = [
         INTRODUCTION,

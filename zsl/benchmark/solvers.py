@@ -12,7 +12,7 @@ from zsl.benchmark.measure import Measurement, measure, require_agreement
 from zsl.benchmark.peers import dense_qpth, osqp
 from zsl.benchmark.workload import Workload, bird_fold
 from zsl.classification import LBFGS, SVMDT, ZeroShotClassifier
-from zsl.classification.classifiers.kernel import scores_of
+from zsl.classification.classifier import scores_of
 from zsl.classification.methods.transfer.svm.seen_svms import fit_seen_svms
 from zsl.classification.methods.transfer.problem import TransferProblem
 from zsl.errors import ConvergenceWarning

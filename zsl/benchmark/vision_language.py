@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from zsl.benchmark.measure import Measurement, measure
-from zsl.classification.training.trials import quietly
+from zsl.classification.holdout import quietly
 from zsl.classification.methods.vision_language.estimator import VisionLanguageClassifier
 from zsl.features.text.tower import Checkpoint, TextTower
 

@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch.nn.functional import normalize
 
-from zsl.classification.classifiers.base import Classifier
+from zsl.classification.classifier import Classifier
 from zsl.classification.examples.space import class_means
+from zsl.classification.holdout import quietly
 from zsl.classification.method import Method
-from zsl.classification.training.trials import quietly
 from zsl.data.splits import place_in_class
 from zsl.errors import ZslWarning
 

@@ -11,15 +11,15 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import NotFittedError
 
-from zsl.classification.classifiers.base import Classifier
+from zsl.classification.calibration import Calibration
+from zsl.classification.classifier import Classifier
 from zsl.classification.examples.fitting import fit_rule
 from zsl.classification.examples.rule import ExampleRule
+from zsl.classification.holdout import HeldOutScores, Trial, run_trials
+from zsl.classification.inputs.training_set import KeptImages
 from zsl.classification.methods.transfer.svm.seen_svms import default_seen_classifier
 from zsl.classification.methods.transfer.svm.svm_dt import SVMDT
 from zsl.classification.text.descriptions import parse_descriptions
-from zsl.classification.training.calibration import Calibration
-from zsl.classification.training.training_set import KeptImages
-from zsl.classification.training.trials import HeldOutScores, Trial, run_trials
 from zsl.errors import ZslError, ZslWarning
 from zsl.storage import stored
 

@@ -21,7 +21,7 @@ from zsl.data.names import joining_notes, match_names, nearest_name, tidy
 from zsl.errors import ZslError, ZslWarning, listed
 
 if TYPE_CHECKING:  # help must not wait for torch
-    from zsl.classification.base import ZeroShotEstimator
+    from zsl.classification.model import ZeroShotEstimator
     from zsl.cli.inputs import Inputs
 
 

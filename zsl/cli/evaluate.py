@@ -25,8 +25,8 @@ from zsl.results.predictions import Prediction, predictions_of
 from zsl.results.scores import Scores, tables_of
 
 if TYPE_CHECKING:  # help must not wait for torch
-    from zsl.classification.base import ZeroShotEstimator
-    from zsl.classification.classifiers.calibrated import CalibratedClassifier
+    from zsl.classification.model import ZeroShotEstimator
+    from zsl.classification.pipeline import CalibratedClassifier
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

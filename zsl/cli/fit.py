@@ -85,7 +85,7 @@ def _fit_classifier(args: argparse.Namespace) -> None:
     from zsl.classification.estimate import NO_ESTIMATE
     from zsl.cli.labelled import sources_of
     from zsl.data.sets.own import load_own
-    from zsl.experiments.classification.fitting import check_before_fitting, fit_and_save, summary_of
+    from zsl.classification.build import check_before_fitting, fit_and_save, summary_of
 
     sources = sources_of(args.data, args)
     reads_names = args.model == "vl" or (args.model is None and "images" in sources)

@@ -22,7 +22,7 @@ from zsl.data.names import positions_of
 from zsl.errors import ZslError, ZslWarning, listed
 
 if TYPE_CHECKING:  # an exported model needs no torch
-    from zsl.classification.base import ZeroShotEstimator
+    from zsl.classification.model import ZeroShotEstimator
     from zsl.features.images.base import ImageFeatures
 
 IMAGES_A_BLOCK = 128

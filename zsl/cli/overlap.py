@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from zsl.classification.base import ZeroShotEstimator
+from zsl.classification.model import ZeroShotEstimator
 from zsl.errors import ZslWarning
 from zsl.kernels.base import squared_distances
 

@@ -27,8 +27,8 @@ from zsl.results import predictions
 from zsl.results.predictions import Batches, Prediction
 
 if TYPE_CHECKING:  # help must not wait for torch
-    from zsl.classification.base import ZeroShotEstimator
-    from zsl.classification.classifiers.calibrated import CalibratedClassifier
+    from zsl.classification.model import ZeroShotEstimator
+    from zsl.classification.pipeline import CalibratedClassifier
     from zsl.cli.inputs import Inputs
 
 SUFFIXES = ".csv", ".json", ".html"  # for a classifier

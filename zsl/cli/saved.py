@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from zsl.classification.base import ZeroShotEstimator
+from zsl.classification.model import ZeroShotEstimator
 from zsl.cli.networks import place_networks
 from zsl.cli.options import check_model_output, model_file
 from zsl.errors import ZslError

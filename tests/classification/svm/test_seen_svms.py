@@ -5,7 +5,7 @@ from sklearn.svm import SVC
 from torch.nn.functional import normalize
 
 from zsl import ConvergenceWarning
-from zsl.classification.classifiers.kernel import scores_of
+from zsl.classification.classifier import scores_of
 from zsl.classification.methods.transfer.svm import active_set, smo
 from zsl.classification.methods.transfer.svm.seen_svms import fit_seen_svms
 from zsl.kernels import ExponentialKernel, GaussianKernel, LinearKernel

@@ -6,9 +6,9 @@ import torch
 
 import zsl
 from zsl import SVMDT, ZeroShotClassifier, ZslError, ZslWarning
-from zsl.classification.classifiers.transductive import balancing_bias
-from zsl.classification.training.calibration import Calibration
-from zsl.classification.training.trials import HeldOutScores
+from zsl.classification.calibration import Calibration
+from zsl.classification.holdout import HeldOutScores
+from zsl.classification.transductive import balancing_bias
 
 
 def test_it_recovers_the_scales_and_offset_of_a_known_model():

@@ -6,13 +6,14 @@ import torch
 from torch.nn.functional import cross_entropy, normalize
 
 from zsl import SVMDT
-from zsl.classification.classifiers.kernel import scores_of
+from zsl.classification.classifier import scores_of
+from zsl.classification.holdout import class_groups
+from zsl.classification.inputs.sampling import content_order
 from zsl.classification.methods.prototypes.class_means import Moments, Prototypes, seen_weights
 from zsl.classification.methods.prototypes.episodes import Choice, Episodes
 from zsl.classification.methods.prototypes.sample import Sample
 from zsl.classification.methods.prototypes.search import Search
 from zsl.classification.text.mix import TextMix
-from zsl.classification.training.content_order import class_groups, content_order
 from zsl.kernels import GaussianKernel, LinearKernel
 from zsl.kernels.descriptions import VectorView
 

@@ -7,7 +7,7 @@ import torch
 from PIL import Image
 
 from zsl import ZslError
-from zsl.classification.classifiers.kernel import standardised
+from zsl.classification.classifier import standardised
 from zsl.cli.main import main
 
 NAME = 2  # the third unseen class, a blue ring

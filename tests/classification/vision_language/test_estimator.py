@@ -8,7 +8,7 @@ import torch
 import zsl
 from zsl import ZslError
 from zsl.benchmark import vision_language as stage
-from zsl.classification.training.trials import quietly
+from zsl.classification.holdout import quietly
 from zsl.classification.methods.vision_language import weights
 from zsl.classification.methods.vision_language.alone import VisionLanguageAlone
 from zsl.classification.methods.vision_language.experts import Experts

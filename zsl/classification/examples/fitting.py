@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from zsl.classification.calibration import Calibration, class_weights
 from zsl.classification.examples.rule import ExampleRule, among_plain, kinds_of
 from zsl.classification.examples.space import ExampleSpace
+from zsl.classification.holdout import HeldOutScores, Trial
 from zsl.classification.inputs.preparation import Preparation
-from zsl.classification.training.calibration import Calibration, class_weights
-from zsl.classification.training.training_set import KeptImages
-from zsl.classification.training.trials import HeldOutScores, Trial
+from zsl.classification.inputs.training_set import KeptImages
 from zsl.data.splits import place_in_class
 
 # The weights' prior, by kind and term as in `ExampleRule`. It decides where there are few classes. It was

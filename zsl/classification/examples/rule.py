@@ -8,10 +8,10 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from zsl.classification.class_list import ClassList
-from zsl.classification.classifiers.base import Classifier, class_array
-from zsl.classification.classifiers.calibrated import CalibratedClassifier
+from zsl.classification.classifier import Classifier, class_array
 from zsl.classification.examples.space import ExampleSpace
 from zsl.classification.inputs.preparation import Preparation
+from zsl.classification.pipeline import CalibratedClassifier
 from zsl.storage import stored
 
 # A twin that resembles its own class is more likely a hard image of the usual look, and would draw in the

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch.nn.functional import normalize
 
-from zsl.classification.explanation.evidence import Explanation, TrainingImage, check_request
+from zsl.classification.explanation.attribution import Explanation, TrainingImage, check_request
 from zsl.classification.inputs.feature_rows import FeatureRows
 from zsl.errors import ZslError
 

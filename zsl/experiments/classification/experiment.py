@@ -8,8 +8,8 @@ import numpy as np
 from tqdm import tqdm
 
 from zsl.arrays import resolve_device
-from zsl.classification.base import ZeroShotEstimator
-from zsl.classification.own_method import as_model
+from zsl.classification.model import ZeroShotEstimator
+from zsl.classification.methods.own import as_model
 from zsl.classification.text.descriptions import parse_descriptions, seen_descriptions
 from zsl.data.dataset import ImageData, Split
 from zsl.data.splits import choose_splits

@@ -12,11 +12,11 @@ import numpy as np
 from sklearn.base import clone
 
 from zsl.classification import SVMDT, VisionLanguageClassifier, ZeroShotClassifier, ZeroShotClassifierCV
-from zsl.classification.base import ZeroShotEstimator
-from zsl.classification.explanation.evidence import Explanation
-from zsl.classification.seen_class_mixture import SeenClassMixture
-from zsl.classification.training.calibration import Calibration
-from zsl.classification.training.trials import quietly
+from zsl.classification.model import ZeroShotEstimator
+from zsl.classification.explanation.attribution import Explanation
+from zsl.classification.methods.seen_class_mixture import SeenClassMixture
+from zsl.classification.calibration import Calibration
+from zsl.classification.holdout import quietly
 from zsl.data.dataset import ImageData, Split
 from zsl.data.selected_rows import select_rows
 from zsl.distributed import rank

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from zsl.arrays import resolve_device
-from zsl.classification.base import ZeroShotEstimator
+from zsl.classification.model import ZeroShotEstimator
 from zsl.classification.estimate import NO_ESTIMATE
-from zsl.classification.own_method import as_model
+from zsl.classification.methods.own import as_model
 from zsl.data.dataset import ImageData, Split
 from zsl.data.splits import FOLDS, deal_into_folds, place_in_class, split_classes
 from zsl.errors import ZslError
 from zsl.experiments.classification.experiment import describe_features, evaluate, headline_of
-from zsl.experiments.classification.fitting import check_before_fitting, fit_and_save, summary_of
+from zsl.classification.build import check_before_fitting, fit_and_save, summary_of
 from zsl.experiments.classification.fold import own_method, tuning_of
 from zsl.experiments.run import Run
 from zsl.features import ImageFeatures, features_of

@@ -11,10 +11,11 @@ import torch
 from torch import Tensor
 
 from zsl.arrays import require_memory, resolve_device
-from zsl.classification.base import ESTIMATOR_FIELDS, ZeroShotEstimator
-from zsl.classification.methods.baselines.seen import BaselineClassifier, Scorer, SeenData
-from zsl.classification.classifiers.base import class_array
+from zsl.classification.classifier import class_array
 from zsl.classification.inputs.principal_axes import PrincipalAxes
+from zsl.classification.inputs.training_set import KeptImages, TrainingSet
+from zsl.classification.methods.baselines.seen import BaselineClassifier, Scorer, SeenData
+from zsl.classification.model import ESTIMATOR_FIELDS, ZeroShotEstimator
 from zsl.classification.text.descriptions import (
     Parsed,
     kind_of,
@@ -22,7 +23,6 @@ from zsl.classification.text.descriptions import (
     require_kind,
 )
 from zsl.classification.text.mix import report_unknown
-from zsl.classification.training.training_set import KeptImages, TrainingSet
 from zsl.data.splits import FOLDS, deal_into_folds
 from zsl.errors import ZslError, check_number, listed
 from zsl.features.images.base import ImageFeatures

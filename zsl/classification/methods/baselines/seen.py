@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from zsl.classification.classifiers.base import Classifier
+from zsl.classification.classifier import Classifier
 from zsl.classification.inputs.preparation import Preparation
 from zsl.classification.inputs.principal_axes import PrincipalAxes
 from zsl.kernels import LinearKernel

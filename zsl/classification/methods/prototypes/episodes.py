@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from zsl.arrays import require_memory
-from zsl.classification.classifiers.kernel import scores_of
+from zsl.classification.classifier import scores_of
 from zsl.classification.methods.prototypes.class_means import (
     Moments,
     Prototypes,

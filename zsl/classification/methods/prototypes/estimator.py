@@ -12,8 +12,10 @@ import torch
 from torch import Tensor
 
 from zsl.arrays import resolve_device
-from zsl.classification.base import ESTIMATOR_FIELDS
 from zsl.classification.estimate import LEAST_CLASSES as LEAST_CLASSES_TO_ESTIMATE
+from zsl.classification.holdout import class_groups
+from zsl.classification.inputs.sampling import require_room
+from zsl.classification.inputs.training_set import TrainingSet
 from zsl.classification.methods.prototypes.class_means import (
     Moments,
     Prototypes,
@@ -24,16 +26,14 @@ from zsl.classification.methods.prototypes.class_means import (
 from zsl.classification.methods.prototypes.episodes import Choice, Episodes, require_tuning_room
 from zsl.classification.methods.prototypes.sample import BASIS, MOST_CLASSES, Sample
 from zsl.classification.methods.prototypes.search import Search, candidates_of
-from zsl.classification.seen_class_mixture import SeenClassMixture
+from zsl.classification.methods.seen_class_mixture import SeenClassMixture
 from zsl.classification.methods.transfer.svm.mkl import MKL
 from zsl.classification.methods.transfer.svm.seen_svms import fit_seen_svms
 from zsl.classification.methods.transfer.svm.svm_dt import SVMDT
+from zsl.classification.model import ESTIMATOR_FIELDS
 from zsl.classification.text.descriptions import Parsed, parse_descriptions
 from zsl.classification.text.mix import Readings, TextMix
 from zsl.classification.text.views import choose_views
-from zsl.classification.training.centres import require_room
-from zsl.classification.training.content_order import class_groups
-from zsl.classification.training.training_set import TrainingSet
 from zsl.data.splits import FOLDS
 from zsl.errors import ZslError, ZslWarning, check_number
 from zsl.features.images.base import ImageFeatures

@@ -6,9 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from zsl.classification.training.centres import choose_centres
-from zsl.classification.training.content_order import content_order
-from zsl.classification.training.training_set import KeptImages, TrainingSet
+from zsl.classification.inputs.sampling import choose_centres, content_order
+from zsl.classification.inputs.training_set import KeptImages, TrainingSet
 from zsl.kernels import GaussianKernel, Kernel
 from zsl.kernels.base import RadialKernel, fit_kernel, gram_of
 

@@ -11,19 +11,19 @@ import torch
 from torch import Tensor
 
 from zsl.arrays import resolve_device
-from zsl.classification.base import ESTIMATOR_FIELDS
-from zsl.classification.classifiers.kernel import KernelClassifier, standardised
-from zsl.classification.seen_class_mixture import SeenClassMixture
-from zsl.classification.methods.transfer.svm.seen_svms import fit_seen_svms
-from zsl.classification.methods.transfer.svm.svm_dt import SVMDT
-from zsl.classification.text.descriptions import Parsed, parse_descriptions
-from zsl.classification.text.mix import TextMix, centred_gram, centred_similarities
-from zsl.classification.text.views import single_view
-from zsl.classification.training.centres import hinge_scale, require_room
-from zsl.classification.training.training_set import KeptImages, TrainingSet
+from zsl.classification.classifier import KernelClassifier, standardised
+from zsl.classification.inputs.sampling import hinge_scale, require_room
+from zsl.classification.inputs.training_set import KeptImages, TrainingSet
+from zsl.classification.methods.seen_class_mixture import SeenClassMixture
 from zsl.classification.methods.transfer.kernel_blocks import blocks_and_sample
 from zsl.classification.methods.transfer.lbfgs import LBFGS
 from zsl.classification.methods.transfer.problem import Transfer, TransferProblem, TransferSolver
+from zsl.classification.methods.transfer.svm.seen_svms import fit_seen_svms
+from zsl.classification.methods.transfer.svm.svm_dt import SVMDT
+from zsl.classification.model import ESTIMATOR_FIELDS
+from zsl.classification.text.descriptions import Parsed, parse_descriptions
+from zsl.classification.text.mix import TextMix, centred_gram, centred_similarities
+from zsl.classification.text.views import single_view
 from zsl.distributed import from_first_rank
 from zsl.errors import ZslError, check_number
 from zsl.features.images.base import ImageFeatures

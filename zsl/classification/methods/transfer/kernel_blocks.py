@@ -8,8 +8,8 @@ from torch import Tensor
 
 from zsl.arrays import free_memory
 from zsl.classification.inputs.feature_rows import FeatureRows
-from zsl.classification.training.centres import choose_centres
-from zsl.classification.training.training_set import TrainingSet
+from zsl.classification.inputs.sampling import choose_centres
+from zsl.classification.inputs.training_set import TrainingSet
 from zsl.classification.methods.transfer.problem import ImageSample
 from zsl.distributed import shard
 from zsl.kernels import Kernel

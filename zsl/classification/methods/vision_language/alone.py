@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from zsl.arrays import resolve_device
-from zsl.classification.base import ESTIMATOR_FIELDS, ZeroShotEstimator
-from zsl.classification.classifiers.base import class_array
-from zsl.classification.text.descriptions import parse_descriptions
-from zsl.classification.training.training_set import TrainingSet
+from zsl.classification.classifier import class_array
+from zsl.classification.inputs.training_set import TrainingSet
 from zsl.classification.methods.vision_language.experts import VisionLanguageScores
 from zsl.classification.methods.vision_language.prompts import ClassReader, colour_sentences, spoken
+from zsl.classification.model import ESTIMATOR_FIELDS, ZeroShotEstimator
+from zsl.classification.text.descriptions import parse_descriptions
 from zsl.errors import ZslError
 from zsl.features.images.siglip import SigLIP
 from zsl.features.text.tower import TextTower

@@ -11,15 +11,12 @@ import torch
 from torch import Tensor
 
 from zsl.arrays import resolve_device
-from zsl.classification.base import ESTIMATOR_FIELDS, ZeroShotEstimator
-from zsl.classification.classifiers.base import class_array
-from zsl.classification.classifiers.strangers import NameTest, StrangerTest
-from zsl.classification.explanation.evidence import Explanation
+from zsl.classification.classifier import class_array
+from zsl.classification.explanation.attribution import Explanation
 from zsl.classification.explanation.likeness import explain_by_likeness
 from zsl.classification.inputs.feature_rows import FeatureRows
 from zsl.classification.inputs.preparation import Preparation
-from zsl.classification.text.descriptions import parse_descriptions
-from zsl.classification.training.training_set import TrainingSet
+from zsl.classification.inputs.training_set import TrainingSet
 from zsl.classification.methods.vision_language.experts import (
     Experts,
     VisionLanguageScores,
@@ -28,10 +25,24 @@ from zsl.classification.methods.vision_language.experts import (
 )
 from zsl.classification.methods.vision_language.extractor import default_extractor
 from zsl.classification.methods.vision_language.image_space import block_widths, fit_image_space, unit_blocks
-from zsl.classification.methods.vision_language.prompts import VIEWS, ClassReader, photo_of, spoken, spoken_names
+from zsl.classification.methods.vision_language.prompts import (
+    VIEWS,
+    ClassReader,
+    photo_of,
+    spoken,
+    spoken_names,
+)
 from zsl.classification.methods.vision_language.subjects import find_subject
-from zsl.classification.methods.vision_language.transfer import ClassTexts, MeanTransfer, fit_reader, read_words
+from zsl.classification.methods.vision_language.transfer import (
+    ClassTexts,
+    MeanTransfer,
+    fit_reader,
+    read_words,
+)
 from zsl.classification.methods.vision_language.weights import Sample, learn_weights, name_trust
+from zsl.classification.model import ESTIMATOR_FIELDS, ZeroShotEstimator
+from zsl.classification.text.descriptions import parse_descriptions
+from zsl.classification.unknown import NameTest, StrangerTest
 from zsl.errors import ZslError
 from zsl.features.images.base import ImageFeatures, Images, as_sequence
 from zsl.features.images.siglip import SigLIP

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cosine_similarity, pad
 
-from zsl.classification.classifiers.base import Classifier
-from zsl.classification.classifiers.strangers import NameTest
+from zsl.classification.classifier import Classifier
 from zsl.classification.inputs.preparation import Preparation
 from zsl.classification.methods.vision_language.image_space import ImageSpace, unit_blocks
 from zsl.classification.methods.vision_language.prompts import VIEWS
+from zsl.classification.unknown import NameTest
 from zsl.errors import ZslError
 from zsl.storage import stored
 

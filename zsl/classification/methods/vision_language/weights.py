@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from zsl.classification.training.content_order import class_groups, content_order
-from zsl.classification.training.training_set import KeptImages, TrainingSet
+from zsl.classification.holdout import class_groups
+from zsl.classification.inputs.sampling import content_order
+from zsl.classification.inputs.training_set import KeptImages, TrainingSet
 from zsl.classification.methods.vision_language.experts import TEXT_EXPERTS, Experts
 from zsl.classification.methods.vision_language.image_space import block_widths, fit_image_space, unit_blocks
 from zsl.classification.methods.vision_language.prompts import VIEWS

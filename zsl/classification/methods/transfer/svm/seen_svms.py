@@ -5,9 +5,9 @@ import warnings
 import torch
 from torch import Tensor
 
-from zsl.classification.classifiers.kernel import KernelClassifier
+from zsl.classification.classifier import KernelClassifier
+from zsl.classification.inputs.training_set import KeptImages
 from zsl.classification.methods.transfer.svm.box_qp import PROBLEMS_AT_A_TIME, multiplier, solve_box_qps
-from zsl.classification.training.training_set import KeptImages
 from zsl.errors import ConvergenceWarning
 from zsl.kernels import GaussianKernel
 from zsl.kernels.base import gram_of

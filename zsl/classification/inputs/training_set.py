@@ -10,13 +10,11 @@ import torch
 from torch import Tensor
 
 from zsl.arrays import as_numpy, resolve_device
-from zsl.classification.classifiers.base import class_array
-from zsl.classification.classifiers.kernel import KernelClassifier
+from zsl.classification.classifier import KernelClassifier, class_array
 from zsl.classification.inputs.feature_rows import FeatureRows
 from zsl.classification.inputs.preparation import Preparation, warn_of_drowned_features
+from zsl.classification.inputs.sampling import choose_centres, content_order
 from zsl.classification.text.descriptions import Parsed, seen_descriptions
-from zsl.classification.training.centres import choose_centres
-from zsl.classification.training.content_order import content_order
 from zsl.errors import ZslError
 from zsl.kernels.base import Kernel
 from zsl.storage import stored

@@ -10,10 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from zsl.classification.inputs.training_set import KeptImages
 from zsl.classification.text.descriptions import Parsed
-from zsl.classification.training.content_order import class_groups
-from zsl.classification.training.training_set import KeptImages
-from zsl.data.splits import HELD_OUT_EVERY, place_in_class
+from zsl.data.splits import FOLDS, HELD_OUT_EVERY, deal_into_folds, place_in_class
 from zsl.errors import ZslError, ZslWarning
 
 TRIAL_CLASSES = 30  # a fifth of the classes is held out at a time, until so many have been
@@ -81,3 +80,8 @@ def quietly() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ZslWarning)
         yield
+
+
+def class_groups(classes: int, least: int, seed: int) -> list[np.ndarray]:
+    """The numbers below `classes`, dealt at random into five groups, or fewer where each needs `least`."""
+    return deal_into_folds(classes, min(FOLDS, classes // least), seed)

@@ -5,6 +5,7 @@ from numbers import Integral
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from zsl.arrays import require_memory
 from zsl.data.splits import place_in_class
@@ -62,3 +63,22 @@ def require_room(centres: int, classes: int, width: int, device: torch.device) -
     needed = 12 * centres**2 + 4 * centres * (width + 40 * classes) + 40 * classes**2
     what = f"A kernel on {centres:,} images of {classes:,} classes"
     require_memory(needed, device, what, f"set n_centres to {min(AUTO_CENTRES, centres // 2)} or fewer")
+
+
+def content_order(images: Tensor, labels: np.ndarray, seed: int, by_rank: bool = False) -> np.ndarray:
+    """The rows in a random order that depends on the features alone, dealt class by class in rounds.
+
+    It goes by a random projection of each image: by its later digits, or `by_rank`, which rounding spares.
+    """
+    random = np.random.default_rng(seed)
+    projections = (
+        (images.cpu().double() * torch.from_numpy(random.normal(size=images.shape[1]))).sum(1).numpy()
+    )
+    if by_rank:
+        means = np.bincount(labels, projections) / np.bincount(labels)
+        keys = np.empty(len(labels))
+        keys[np.lexsort((projections, means[labels]))] = random.random(len(labels))
+    else:
+        keys = projections * 1000 % 1
+    order = np.lexsort((np.bincount(labels, keys)[labels], keys))  # one image may be in two classes
+    return order[np.argsort(place_in_class(labels[order]), kind="stable")]

@@ -8,10 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from zsl.classification.classifiers.base import Classifier, class_array
-from zsl.classification.classifiers.kernel import KERNEL_CLASSIFIER_FIELDS, KernelClassifier
-from zsl.classification.classifiers.strangers import StrangerTest
-from zsl.classification.classifiers.transductive import MOST_IMAGES, adaptation
+from zsl.classification.classifier import KERNEL_CLASSIFIER_FIELDS, Classifier, KernelClassifier, class_array
+from zsl.classification.transductive import MOST_IMAGES, adaptation
+from zsl.classification.unknown import StrangerTest
 from zsl.errors import ZslError
 from zsl.kernels.linear import LinearKernel
 from zsl.storage import stored

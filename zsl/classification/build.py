@@ -9,9 +9,9 @@ import numpy as np
 from sklearn.base import clone
 
 from zsl.arrays import resolve_device
-from zsl.classification.base import ZeroShotEstimator
+from zsl.classification.inputs.sampling import choose_centres, require_room
+from zsl.classification.model import ZeroShotEstimator
 from zsl.classification.text.descriptions import seen_descriptions
-from zsl.classification.training.centres import choose_centres, require_room
 from zsl.data.checks.inspection import class_findings, description_findings, image_files
 from zsl.data.dataset import Description, ImageData
 from zsl.data.formats.images import require_images

@@ -13,17 +13,17 @@ from torch import Tensor
 from zsl import storage
 from zsl.arrays import resolve_device
 from zsl.classification.class_list import ClassList
-from zsl.classification.classifiers.base import Classifier, class_array
-from zsl.classification.classifiers.calibrated import CalibratedClassifier, Term
-from zsl.classification.classifiers.strangers import StrangerTest, held_out_distances
+from zsl.classification.classifier import Classifier, class_array
 from zsl.classification.estimate import Estimate, estimate
 from zsl.classification.examples.fitting import rule_without_fit
 from zsl.classification.inputs.feature_rows import FeatureRows
 from zsl.classification.inputs.preparation import Preparation
+from zsl.classification.inputs.training_set import KeptImages, encode_labels
 from zsl.classification.look_alikes import look_alikes, warn_of_look_alikes
 from zsl.classification.method import Findings, Method
+from zsl.classification.pipeline import CalibratedClassifier, Term
 from zsl.classification.text.descriptions import Parsed, parse_descriptions
-from zsl.classification.training.training_set import KeptImages, encode_labels
+from zsl.classification.unknown import StrangerTest, held_out_distances
 from zsl.distributed import world_size
 from zsl.errors import ZslError, listed
 from zsl.features.images.base import ImageFeatures, Images, as_sequence

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from zsl.classification.classifiers.base import Classifier
-from zsl.classification.classifiers.calibrated import CalibratedClassifier, Term
-from zsl.classification.training.trials import HeldOutScores
+from zsl.classification.classifier import Classifier
+from zsl.classification.holdout import HeldOutScores
+from zsl.classification.pipeline import CalibratedClassifier, Term
 from zsl.storage import stored
 
 # The deviation of each scale's prior, which keeps it finite where nothing is misclassified.

@@ -11,11 +11,11 @@ import torch
 from torch import Tensor
 
 from zsl.arrays import as_numpy, as_tensor
-from zsl.classification.base import ESTIMATOR_FIELDS, ZeroShotEstimator
-from zsl.classification.classifiers.base import Classifier, class_array
+from zsl.classification.classifier import Classifier, class_array
 from zsl.classification.inputs.preparation import Preparation
+from zsl.classification.inputs.training_set import TrainingSet
+from zsl.classification.model import ESTIMATOR_FIELDS, ZeroShotEstimator
 from zsl.classification.text.descriptions import parse_descriptions
-from zsl.classification.training.training_set import TrainingSet
 from zsl.errors import ZslError, ZslWarning, listed
 from zsl.features.images.base import ImageFeatures
 from zsl.storage import stored

@@ -8,13 +8,12 @@ from typing import Any, TypeVar, cast
 import torch
 from torch import Tensor
 
-from zsl.classification.base import ZeroShotEstimator
-from zsl.classification.classifiers.base import Classifier, class_array
-from zsl.classification.classifiers.kernel import KernelClassifier
-from zsl.classification.explanation.evidence import Explanation, explain
+from zsl.classification.classifier import Classifier, KernelClassifier, class_array
+from zsl.classification.explanation.attribution import Explanation, explain
 from zsl.classification.explanation.likeness import explain_by_likeness
+from zsl.classification.inputs.training_set import KeptImages
+from zsl.classification.model import ZeroShotEstimator
 from zsl.classification.text.descriptions import Parsed, parse_descriptions
-from zsl.classification.training.training_set import KeptImages
 from zsl.kernels.base import gram_of
 
 Self = TypeVar("Self", bound="SeenClassMixture")

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from zsl.classification.classifiers.kernel import scores_of
+from zsl.classification.classifier import scores_of
 from zsl.classification.text.descriptions import Parsed
 from zsl.errors import ZslError, ZslWarning, listed
 from zsl.features.text.tfidf import Tfidf

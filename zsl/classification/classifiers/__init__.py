@@ -1,1 +1,0 @@
-"""What a model hands out: scores, probabilities and strangers, in torch alone."""

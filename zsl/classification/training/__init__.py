@@ -1,1 +1,0 @@
-"""What every fit starts from, and the trials in which seen classes are held out."""
