@@ -2,12 +2,13 @@
 
 import atexit
 import os
+import signal
 import sys
 import warnings
 from dataclasses import dataclass
 from functools import cache
 
-from zsl.errors import ZslError, ZslWarning
+from zsl.errors import SettingError, ZslWarning
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,10 @@ def _started_by_srun() -> bool:
     """A batch script and an interactive shell see the job's count of tasks too, but are one process."""
     variables = os.environ
     in_script = variables.get("ENVIRONMENT") == "BATCH" and "SLURM_STEP_ID" not in variables
-    in_shell = "SLURM_PTY_PORT" in variables and variables.get("SLURM_STEP_NUM_TASKS", "1") == "1"
-    return "SLURM_PROCID" in variables and not in_script and not in_shell
+    in_shell = "SLURM_PTY_PORT" in variables or variables.get("SLURM_JOB_NAME") in ("bash", "interactive")
+    # An `srun` that is typed in such a shell hands those variables on, but its task is this very process.
+    is_task = variables.get("SLURM_TASK_PID") == str(os.getpid())
+    return "SLURM_PROCID" in variables and not in_script and (is_task or not in_shell)
 
 
 @cache  # the runs of a sweep keep one group
@@ -56,15 +59,23 @@ def join(place: Place, device: str, whatever_the_commands: bool) -> None:
     if "SLURM_PROCID" in os.environ:
         _meet_on_first_node()
     if not {"MASTER_ADDR", "MASTER_PORT"} <= os.environ.keys():
-        raise ZslError("WORLD_SIZE is set, so MASTER_ADDR and MASTER_PORT must be too. torchrun sets them.")
+        raise SettingError(
+            "WORLD_SIZE is set, so MASTER_ADDR and MASTER_PORT must be too. torchrun sets them."
+        )
     backend = "cpu:gloo,cuda:nccl" if on_gpu else "gloo"
-    dist.init_process_group(backend, rank=place.rank, world_size=place.processes)
+    # Python's handlers cannot run while torch waits for the other processes.
+    handlers = {number: signal.signal(number, signal.SIG_DFL) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        dist.init_process_group(backend, rank=place.rank, world_size=place.processes)
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
     if not whatever_the_commands and len(set(gather(tuple(sys.argv[1:])))) > 1:
         dist.destroy_process_group()
         message = "The launcher's processes have different arguments, so each runs by itself."
         warnings.warn(message, ZslWarning, stacklevel=2)
     elif device.startswith("cuda:"):
-        raise ZslError("With several processes use device=auto, which gives each its own GPU.")
+        raise SettingError("With several processes use device=auto, which gives each its own GPU.")
     else:
         atexit.register(dist.destroy_process_group)
 

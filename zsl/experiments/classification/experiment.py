@@ -61,7 +61,7 @@ def run_classification(
     features = features_of(data, image_features)
     name, path = describe_features(image_features), run.output_dir / "model.pt" if save_model else None
     extractor = image_features if data.features is None else None
-    extras = Extras(generalised, transductive, int(explain), path, extractor)
+    extras = Extras(generalised, transductive, int(explain), path, extractor, seed)
     report = evaluate(run, data, features, model, baselines, splits, selected, name, extras)
     print_table(run, report)
     report["split"] = {"name": split, "folds": [each.name for each in splits], "seed": seed}

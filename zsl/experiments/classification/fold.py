@@ -22,6 +22,7 @@ from zsl.data.selected_rows import select_rows
 from zsl.distributed import rank
 from zsl.errors import ZslError, ZslWarning
 from zsl.experiments.classification.scoring import MethodScores, Scorer
+from zsl.experiments.seeds import seed_generators
 from zsl.features import ImageFeatures
 from zsl.files import locked
 from zsl.memo import Memo
@@ -40,6 +41,7 @@ class Extras:
     explain: int = 0
     model_path: Path | None = None  # where to save the fitted model, with the unseen classes added
     extractor: ImageFeatures | None = None  # for that model
+    seed: int = 0
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,7 @@ def run_fold(
     memo: Memo,
     extras: Extras,
 ) -> FoldResult:
+    seed_generators(extras.seed, split.name)
     fold = _Fold(model, data, features, split, memo, extras.generalised)
     fitted, settings = fold.fitted, model.get_params(deep=False) | {"adjust": None}
     methods = {}
@@ -90,6 +93,7 @@ def run_fold(
         methods[f"{own_method(model)}_{TRANSDUCTIVE}"] = fold.scorer.transductive(new)
     seen = fitted.seen_classifier_  # it is part of every method's figures
     for name, baseline in baselines.items():
+        seed_generators(extras.seed, split.name)
         key = memo.given(split, baseline, extras.generalised, getattr(seen, "coefficients", settings))
         methods[name] = key.recall("scores", partial(fold.score_baseline, baseline))
     history = fitted.transfer_.history if isinstance(fitted, ZeroShotClassifier) else []
