@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from zsl.benchmark.standin_gpu import standin_gpu
+from scripts.standin_gpu import standin_gpu
 from zsl.benchmark.synthetic import SyntheticClasses
 
 

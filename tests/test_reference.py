@@ -1,4 +1,4 @@
-"""The pages that are made from the code, and the examples in the docstrings."""
+"""The manual and the docstrings. `make docs` checks the links within the manual."""
 
 import doctest
 import re
@@ -7,16 +7,21 @@ from pathlib import Path
 
 import pytest
 
-from scripts.write_reference import DOCS, reference, stored_parts
+from scripts.update_docs import update
 from zsl.storage.homes import HOMES
 
 ROOT = Path(__file__).parents[1]
 SOURCES = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in ROOT.glob("zsl/**/*.py")}
 
 
-def test_the_generated_pages_are_current():
-    assert (DOCS / "api.md").read_text("utf-8") == reference(), "run `make docs`"
-    assert stored_parts() in (DOCS / "saved_models.md").read_text("utf-8"), "run `make docs`"
+def test_a_measured_table_replaces_its_namesake_in_the_manual(tmp_path):
+    for folder in "docs", "output":
+        (tmp_path / folder).mkdir()
+    page = "# Speed\n<!-- a:start -->{}<!-- a:end -->\nText.\n<!-- b:start -->old<!-- b:end -->\n"
+    (tmp_path / "docs" / "page.md").write_text(page.format("old"))
+    (tmp_path / "output" / "tables.md").write_text("## a\n<!-- a:start -->new<!-- a:end -->")
+    update(tmp_path / "docs", tmp_path / "output")
+    assert (tmp_path / "docs" / "page.md").read_text() == page.format("new")
 
 
 def test_every_stored_part_has_its_home_listed():
@@ -38,8 +43,8 @@ def test_the_examples_in_docstrings_run(module, tmp_path, monkeypatch):
     assert doctest.testmod(import_module(module)).failed == 0
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda page: page.name)
-def test_links_between_the_pages_lead_somewhere(page):
+@pytest.mark.parametrize("page", [ROOT / "README.md", ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_links_into_the_manual_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#\s]*)(?:#([^)]*))?\)", page.read_text("utf-8")):
         linked = page.parent / target if target else page
         assert linked.exists(), target

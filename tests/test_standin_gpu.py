@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from zsl.benchmark.standin_gpu import Counts, standin_gpu
+from scripts.standin_gpu import Counts, standin_gpu
 
 
 @pytest.mark.parametrize(

@@ -14,12 +14,13 @@ import torch
 from matplotlib.figure import Figure
 
 from zsl.benchmark.measure import Measurement
-from zsl.experiments.pages import markdown_table, replace_section
-from zsl.files import atomic_write
+from zsl.experiments.pages import markdown_table
+from zsl.files import atomic_write, text_file
+from zsl.outputs import MARK, check_output
 
 
 def run_stage(name: str, quick: bool) -> list[Measurement]:
-    """In a process of its own, so that its peak memory is its own."""
+    """Run a stage in a process of its own, so that its peak memory is its own."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(import_module(f"zsl.benchmark.{name}").run, quick).result()
 
@@ -36,20 +37,31 @@ def table(rows: Sequence[Measurement]) -> str:
     return markdown_table(["work", "seconds", "peak GiB", "comparison"], cells)
 
 
+def check_folder(folder: Path, force: bool) -> None:
+    """Refuse a folder in which `record` would replace a file of the user's."""
+    check_output(folder / "performance.json", columns=("format_version", "stages"), force=force)
+    for name in "performance.md", "growth.png":
+        check_output(folder / name, force=force)
+
+
 def record(folder: Path, name: str, rows: Sequence[Measurement]) -> None:
-    """Put a stage's table in `performance.md`, and bring `growth.png` up to date."""
+    """Add a stage to those that the folder has, and write the tables and the plot of them all."""
     path = folder / "performance.json"
-    stages = json.loads(path.read_bytes())["stages"] if path.exists() else {}
+    stages = json.loads(path.read_bytes()).get("stages", {}) if path.exists() else {}
     stages[name] = {"hardware": hardware(), "rows": [asdict(row) for row in rows]}
-    with atomic_write(path) as partial:
-        partial.write_text(json.dumps({"format_version": 1, "stages": stages}, indent=1) + "\n", "utf-8")
-    replace_section(folder / "performance.md", name, table(rows))
-    if sized := sorted(
-        (row for stage in stages.values() for row in stage["rows"] if row["images"]),
-        key=lambda row: row["images"],
-    ):
+    with text_file(path) as file:
+        print(json.dumps({"format_version": 1, "stages": stages}, indent=1), file=file)
+    with text_file(folder / "performance.md") as file:
+        print(f"<!-- {MARK} -->", file=file)
+        for title, stage in stages.items():
+            figures = table([Measurement(**row) for row in stage["rows"]])
+            print(f"\n## {title}\n\n{stage['hardware']}\n", file=file)
+            print(f"<!-- {title}:start -->\n\n{figures}\n\n<!-- {title}:end -->", file=file)
+    sized = [row for stage in stages.values() for row in stage["rows"] if row["images"]]
+    if sized:
+        figure = _growth_plot(sorted(sized, key=lambda row: row["images"]))
         with atomic_write(folder / "growth.png") as partial:
-            _growth_plot(sized).savefig(partial, dpi=100)
+            figure.savefig(partial, dpi=100, metadata={"Title": MARK})
 
 
 def _rounded(seconds: float) -> str:

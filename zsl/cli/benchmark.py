@@ -7,10 +7,11 @@ import argparse
 import sys
 from pathlib import Path
 
-from zsl.errors import ZslError, listed
+from zsl.cli import options
+from zsl.errors import SettingError, ZslError, listed
 
 USUAL = (
-    *("fold", "solvers", "launches", "growth", "classes"),
+    *("fold", "solvers", "growth", "classes"),
     *("commands", "hpm", "regressor", "tuning", "own", "startup"),
     *("photographs", "examples", "vision_language"),
 )
@@ -18,17 +19,19 @@ LONG = "huge", "descriptors"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    stages = f"any of {', '.join(USUAL)}, which run by default, and the long {' and '.join(LONG)}"
+    stages = f"any of {', '.join(USUAL)}, which run by default, and the long {', '.join(LONG)}"
     parser.add_argument("stages", nargs="*", default=USUAL, metavar="stage", help=stages)
     parser.add_argument("--quick", action="store_true", help="tiny sizes and no data, to see that it works")
     parser.add_argument("--output", type=Path, default=Path("outputs/benchmark"), help="default: %(default)s")
+    options.add_force(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     if unknown := [name for name in args.stages if name not in USUAL + LONG]:
-        raise ZslError(f"There is no stage {listed(unknown)}. Choose from {', '.join(USUAL + LONG)}.")
-    from zsl.benchmark.report import hardware, record, run_stage, table
+        raise SettingError(f"There is no stage {listed(unknown)}. Choose from {', '.join(USUAL + LONG)}.")
+    from zsl.benchmark.report import check_folder, hardware, record, run_stage, table
 
+    check_folder(args.output, args.force)
     print(hardware())
     failed = []
     for name in args.stages:

@@ -1,8 +1,8 @@
 import pytest
 import torch
 
+from scripts.standin_gpu import standin_gpu
 from zsl import SVMDT, ZeroShotClassifier
-from zsl.benchmark.standin_gpu import standin_gpu
 from zsl.benchmark.synthetic import SyntheticClasses
 from zsl.classification.methods.transfer.optimiser import MEMORY, CompactLBFGS
 
