@@ -2,6 +2,7 @@
 
 from zsl.features.images.alexnet import AlexNetFC6
 from zsl.features.images.base import ImageFeatures, Precomputed, features_of
+from zsl.features.images.clip import CLIP
 from zsl.features.images.concatenated import Concatenated, block_widths
 from zsl.features.images.descriptors import KernelDescriptors
 from zsl.features.images.dinov2 import DINOv2
@@ -12,6 +13,7 @@ from zsl.features.text.clsi import CLSI
 from zsl.features.text.tfidf import Tfidf
 
 __all__ = [
+    "CLIP",
     "CLSI",
     "AlexNetFC6",
     "Concatenated",
