@@ -1,13 +1,20 @@
+import io
+import struct
+import warnings
+import zlib
+
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageCms
 
 from zsl.data.formats import images
-from zsl.data.formats.images import images_under, open_image
-from zsl.errors import ZslError
+from zsl.data.formats.images import as_seen, decode_image, images_under, open_image
+from zsl.errors import UnreadableFileError
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (6, 9, 3), dtype=np.uint8)
 GREY = PIXELS[..., 0]
+RAMP = np.tile(np.linspace(0, 1, 32), (4, 1))
+HALVES = np.tile(np.repeat(np.uint8([20, 230]), 32), (32, 1))
 
 
 def saved(image, path, **options):
@@ -44,16 +51,116 @@ def test_a_transparent_palette_entry_becomes_white(tmp_path):
     assert (saved(Image.new("P", (4, 4), 0), tmp_path / "a.png", transparency=0) == 255).all()
 
 
-def test_exif_rotation_is_applied(tmp_path):
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_each_orientation_is_undone_once(tmp_path, name, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    stored = [PIXELS, PIXELS[:, ::-1], PIXELS[::-1, ::-1], PIXELS[::-1], PIXELS.swapaxes(0, 1)]
+    stored += [np.rot90(PIXELS), PIXELS[::-1, ::-1].swapaxes(0, 1), np.rot90(PIXELS, -1)]
+    assert np.array_equal(saved(Image.fromarray(stored[orientation - 1]), tmp_path / name, exif=exif), PIXELS)
+    assert np.array_equal(as_seen(open_image(tmp_path / name)), PIXELS)
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        struct.pack("<HHI4s", 282, 2, 3, b"72"),  # a resolution as text
+        struct.pack("<HHII", 34853, 4, 1, 38),  # a pointer to no GPS block
+        struct.pack("<HHII", 305, 2, 900, 5000),  # a text beyond the end
+    ],
+)
+def test_an_odd_exif_tag_does_not_stop_the_turn(tmp_path, odd):
+    exif = b"Exif\0\0II*\0" + struct.pack("<IHHHII", 8, 2, 274, 3, 1, 6) + odd + bytes(4)
+    Image.fromarray(np.rot90(HALVES)).save(tmp_path / "a.jpg", exif=exif)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        assert np.allclose(open_image(tmp_path / "a.jpg").convert("L"), HALVES, atol=8)
+    assert not caught
+
+
+def test_a_phones_heic_is_read_upright(tmp_path):
+    from pillow_heif import register_heif_opener
+
+    register_heif_opener()
     exif = Image.Exif()
     exif[0x0112] = 6
-    assert np.array_equal(saved(Image.fromarray(np.rot90(PIXELS)), tmp_path / "a.png", exif=exif), PIXELS)
+    read = saved(Image.fromarray(np.rot90(HALVES)).convert("RGB"), tmp_path / "a.HEIC", exif=exif.tobytes())
+    assert np.allclose(read[..., 0], HALVES, atol=16)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "kind", "name"),
+    [
+        (0, 1023, np.uint16, "a.png"),
+        (200, 3000, np.uint16, "a.tif"),
+        (29000, 29400, np.uint16, "a.png"),
+        (-1000, 3000, np.int32, "a.tif"),
+        (10**9, 10**9 + 500, np.int32, "a.tif"),
+        (0, 1.02, np.float32, "a.tif"),
+        (21.5, 24.0, np.float32, "a.tif"),
+    ],
+)
+def test_a_narrow_range_of_deep_grey_keeps_its_contrast(tmp_path, low, high, kind, name):
+    read = saved(Image.fromarray((low + RAMP * (high - low)).astype(kind)), tmp_path / name)
+    assert np.allclose(read[..., 0], RAMP * 255, atol=2)
+
+
+@pytest.mark.parametrize(("kind", "odd"), [(np.uint16, 65535), (np.float32, np.nan), (np.float32, np.inf)])
+def test_one_odd_pixel_does_not_take_the_contrast(tmp_path, kind, odd):
+    values = (RAMP * 1023).astype(kind)
+    values[0, 5] = odd
+    assert np.allclose(saved(Image.fromarray(values), tmp_path / "a.tif")[1:, :, 0], RAMP[1:] * 255, atol=2)
+
+
+def test_twelve_bit_colour_keeps_its_contrast():
+    def chunk(kind, content):
+        return (
+            struct.pack(">I", len(content)) + kind + content + struct.pack(">I", zlib.crc32(kind + content))
+        )
+
+    colours = np.dstack([RAMP, 1 - RAMP, RAMP / 2])
+    rows = b"".join(b"\0" + row.tobytes() for row in (colours * 4095).astype(">u2"))
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", 32, 4, 16, 2, 0, 0, 0))
+    png = b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
+    assert np.allclose(decode_image(png), colours * 255, atol=1)
+
+
+def test_a_colour_profile_is_applied_and_a_damaged_one_ignored(tmp_path):
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = srgb.replace(b"rXYZ", b"?XYZ").replace(b"bXYZ", b"rXYZ").replace(b"?XYZ", b"bXYZ")
+    swapped = swapped.replace("sRGB".encode("utf-16-be"), "sBGR".encode("utf-16-be"))
+    image = Image.fromarray(PIXELS)
+    assert np.allclose(saved(image, tmp_path / "a.png", icc_profile=swapped), PIXELS[..., ::-1], atol=1)
+    assert np.array_equal(as_seen(open_image(tmp_path / "a.png")), open_image(tmp_path / "a.png"))
+    for profile in srgb, b"damaged":
+        assert np.array_equal(saved(image, tmp_path / "a.png", icc_profile=profile), PIXELS)
+
+
+def test_bytes_are_decoded_small_and_named_in_errors():
+    Image.new("RGB", (800, 400)).save(file := io.BytesIO(), "JPEG")
+    assert decode_image(file.getvalue(), least_side=100).size == (200, 100)
+    with pytest.raises(UnreadableFileError, match=r"mine\.jpg"):
+        decode_image(b"no image", name="mine.jpg")
+
+
+def test_an_image_too_big_for_memory_is_unreadable(tmp_path, monkeypatch):
+    Image.new("1", (3000, 3000)).save(tmp_path / "big.png")
+    monkeypatch.setattr(images, "available_memory", lambda: 10**7)
+    with pytest.raises(UnreadableFileError, match=r"big\.png does not fit"):
+        open_image(tmp_path / "big.png")
+
+
+def test_pillows_warning_of_large_images_is_not_shown(tmp_path, monkeypatch, recwarn):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 50)
+    assert np.array_equal(saved(Image.fromarray(PIXELS), tmp_path / "a.png"), PIXELS)
+    assert not recwarn
 
 
 def test_too_many_pixels_are_refused(tmp_path, monkeypatch):
     Image.fromarray(PIXELS).save(tmp_path / "big.png")
     monkeypatch.setattr(images, "MAX_PIXELS", 50)
-    with pytest.raises(ZslError, match=r"big\.png has more than 50 pixels"):
+    with pytest.raises(UnreadableFileError, match=r"big\.png has more than 50 pixels"):
         open_image(tmp_path / "big.png")
 
 
@@ -62,7 +169,7 @@ def test_broken_files_are_named(tmp_path):
     (tmp_path / "cut.jpg").write_bytes((tmp_path / "cut.jpg").read_bytes()[:1500])
     (tmp_path / "text.jpg").write_text("%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 9 9\n")
     for name, cause in [("cut", "cannot be read"), ("text", "is not an image"), ("gone", "does not exist")]:
-        with pytest.raises(ZslError, match=rf"{name}\.jpg {cause}"):
+        with pytest.raises(UnreadableFileError, match=rf"{name}\.jpg {cause}"):
             open_image(tmp_path / f"{name}.jpg")
 
 

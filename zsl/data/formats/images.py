@@ -1,41 +1,82 @@
-"""Image files, read as a person sees them."""
+"""Image files, decoded as a viewer shows them: upright, in sRGB, and on white where they are transparent."""
 
+import io
 import os
+import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
-from zsl.errors import ZslError
+from zsl.errors import UnreadableFileError
+from zsl.memory import available_memory
 
-# Just under the size at which Pillow itself refuses a file.
-MAX_PIXELS = 175_000_000
-# Only plain raster formats: Pillow would hand an EPS file to Ghostscript, whatever its name.
-_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF")
-_LEFT_BEHIND = ("__macosx", "thumbs.db", "desktop.ini", "@eadir")
-# HEIC is listed so that a phone's photographs are reported as unreadable, and not passed over.
+Source = str | os.PathLike[str] | IO[bytes]
+
+MAX_PIXELS = 175_000_000  # just under the size at which Pillow itself refuses a file
 IMAGE_SUFFIXES = frozenset(
     f".{name}"
-    for name in "jpg jpeg jpe jfif png webp tif tiff bmp gif ppm pgm pbm avif heic heif".split()  # noqa: SIM905
+    for name in "jpg jpeg jpe jfif png webp tif tiff bmp gif ppm pgm pbm avif heic heif hif".split()  # noqa: SIM905
 )
+# Only plain raster formats: Pillow would hand an EPS file to Ghostscript, whatever its name.
+_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF", "HEIF")
+_LEFT_BEHIND = ("__macosx", "thumbs.db", "desktop.ini", "@eadir")
+_LARGE, _BYTES_A_PIXEL = 2**22, 16  # from this many pixels, there must be memory for a few copies
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+# Pillow keeps the high byte of 16-bit colour. Read in the other byte order, the file gives the low one.
+_OTHER_BYTE_ORDER = {";16B": ";16L", ";16L": ";16B", ";16N": ";16B"}
 
 
-def open_image(path: str | os.PathLike[str], least_side: int | None = None) -> Image.Image:
-    """The image at `path` in 8-bit RGB: upright by its EXIF tag, and on white where it is transparent.
+def open_image(source: Source, least_side: int | None = None) -> Image.Image:
+    """The image in a file, in 8-bit sRGB. Any failure is an `UnreadableFileError`.
 
     With `least_side`, a JPEG is decoded as small as its format allows with both sides at least that long.
     """
-    with _opened(path) as image:
+    with _opened(source) as image:
         if least_side:
             image.draft(None, (least_side, least_side))
-        return as_seen(image)
+        pixels = image.width * image.height
+        if pixels > _LARGE and pixels * _BYTES_A_PIXEL > available_memory():
+            raise MemoryError
+        return as_seen(_with_deep_colour(image, source))
+
+
+def decode_image(data: bytes, least_side: int | None = None, name: str = "upload") -> Image.Image:
+    """The image that `open_image` gives for a file of these bytes. Errors call it `name`."""
+    file = io.BytesIO(data)
+    file.name = str(name)
+    return open_image(file, least_side)
 
 
 def as_seen(image: Image.Image) -> Image.Image:
-    """A copy of an open image, as `open_image` would give its file."""
-    return _as_rgb(ImageOps.exif_transpose(image))
+    """An upright sRGB copy of an open image, with no metadata left to apply a second time."""
+    image.load()  # which already turns a TIFF
+    turn, profile, alpha = _turn(image), image.info.get("icc_profile"), None
+    if image.mode.startswith("I") or image.mode == "F":
+        image, profile = Image.fromarray(_eight_bits(np.asarray(image))), None
+    elif image.has_transparency_data:
+        image = image.convert("RGBA")
+        alpha = image.getchannel("A")
+    if image.mode not in ("L", "RGB", "CMYK"):
+        image = image.convert("RGB")
+    transform = _to_srgb(profile, image.mode) if isinstance(profile, bytes) else None
+    image = transform.apply(image) if transform else image.convert("RGB")
+    if alpha is not None:
+        image = Image.composite(image, Image.new("RGB", image.size, "white"), alpha)
+    image.info = {}
+    return image if turn is None else image.transpose(turn)
 
 
 def require_images(paths: Iterable[Path]) -> None:
@@ -45,25 +86,8 @@ def require_images(paths: Iterable[Path]) -> None:
             pass
 
 
-@contextmanager
-def _opened(path: str | os.PathLike[str]) -> Iterator[Image.Image]:
-    too_large = f"{path} has more than {MAX_PIXELS:,} pixels, the limit for an image: scale it down."
-    Image.init()
-    try:
-        with Image.open(path, formats=[name for name in _FORMATS if name in Image.OPEN]) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            yield image
-    except Image.DecompressionBombError:
-        raise ZslError(too_large) from None
-    except FileNotFoundError:
-        raise ZslError(f"The image {path} does not exist: check the path.") from None
-    except UnidentifiedImageError:
-        raise ZslError(
-            f"{path} is not an image that zsl reads: save it as JPEG or PNG, or remove it."
-        ) from None
-    except (OSError, SyntaxError, ValueError) as error:  # Pillow's decoders raise all three.
-        raise ZslError(f"The image {path} cannot be read ({error}): replace or remove it.") from None
+def is_image(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES
 
 
 def is_hidden(name: str) -> bool:
@@ -73,8 +97,14 @@ def is_hidden(name: str) -> bool:
 
 def files_under(folder: Path) -> list[Path]:
     """The files at any depth of `folder` that are not hidden, sorted. Links to folders are followed once."""
+
+    def refuse(error: OSError) -> None:
+        raise UnreadableFileError(
+            f"The folder {error.filename} cannot be read ({error.strerror}): check the path."
+        )
+
     files, visited = [], set()
-    for parent, folders, names in os.walk(folder, followlinks=True, onerror=_refuse_folder):
+    for parent, folders, names in os.walk(folder, followlinks=True, onerror=refuse):
         visited.add(Path(parent).resolve())
         folders[:] = sorted(
             name for name in folders if not is_hidden(name) and Path(parent, name).resolve() not in visited
@@ -85,19 +115,100 @@ def files_under(folder: Path) -> list[Path]:
 
 def images_under(folder: Path) -> list[Path]:
     """The image files at any depth of `folder`, sorted."""
-    return [path for path in files_under(folder) if path.suffix.lower() in IMAGE_SUFFIXES]
+    return list(filter(is_image, files_under(folder)))
 
 
-def _refuse_folder(error: OSError) -> None:
-    raise ZslError(f"The folder {error.filename} cannot be read ({error.strerror}): check the path.")
+@cache
+def _formats() -> list[str]:
+    from pillow_heif import register_heif_opener
+
+    register_heif_opener(thumbnails=False)
+    Image.init()
+    return [name for name in _FORMATS if name in Image.OPEN]
 
 
-def _as_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith("I") or image.mode == "F":
-        # Pillow's own conversion clips deep grey at 255, which turns most of a 16-bit image white.
-        grey = np.nan_to_num(np.asarray(image, dtype=np.float32))
-        white = 1.0 if image.mode == "F" and grey.max() <= 1 else 255.0 if image.mode == "F" else 65535.0
-        image = Image.fromarray((grey.clip(0) * (255 / max(white, grey.max()))).round().astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("RGB")
+@contextmanager
+def _opened(source: Source) -> Iterator[Any]:
+    name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", "upload")
+    formats = _formats()
+    # A filter that stays, since images are decoded in threads and `catch_warnings` is not safe there.
+    warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+    warnings.filterwarnings("ignore", module=r"PIL\.(Tiff|Jpeg)ImagePlugin")  # about odd EXIF tags
+    try:
+        with Image.open(source, formats=formats) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            yield image
+            return
+    except Image.DecompressionBombError:
+        fault = f"{name} has more than {MAX_PIXELS:,} pixels, the limit for an image: scale it down."
+    except MemoryError:
+        fault = f"The image {name} does not fit in the free memory: scale it down."
+    except FileNotFoundError:
+        fault = f"The image {name} does not exist: check the path."
+    except UnidentifiedImageError:
+        fault = f"{name} is not an image that zsl reads: save it as JPEG or PNG, or remove it."
+    except Exception as error:  # each of Pillow's decoders has errors of its own
+        fault = f"The image {name} cannot be read ({str(error).strip()}): replace or remove it."
+    raise UnreadableFileError(fault)
+
+
+def _turn(image: Image.Image) -> Image.Transpose | None:
+    """Only the orientation tag is read. `ImageOps.exif_transpose` rewrites all, and fails on odd ones."""
+    with suppress(Exception):  # EXIF too damaged to parse says nothing
+        return _TURNS.get(int(image.getexif()[ExifTags.Base.Orientation]))
+    return None
+
+
+@lru_cache(32)
+def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """None for sRGB itself, and for a profile that is damaged or of another mode, which viewers ignore."""
+    with suppress(OSError, ImageCms.PyCMSError):
+        own = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        if not ImageCms.getProfileDescription(own).startswith(("sRGB IEC", "sRGB built-in")):
+            return ImageCms.buildTransform(own, ImageCms.createProfile("sRGB"), mode, "RGB")
+    return None
+
+
+def _with_deep_colour(image: Any, source: Source) -> Image.Image:
+    """The image itself, unless it has 16 bits a colour: those are scaled as deep grey is."""
+    arguments = image.tile[0][3] if image.mode == "RGB" and image.format in ("PNG", "TIFF") else ""
+    layout = arguments if isinstance(arguments, str) else arguments[0]
+    if layout[3:] not in _OTHER_BYTE_ORDER:
+        return image
+    swapped = layout[:3] + _OTHER_BYTE_ORDER[layout[3:]]
+    high = np.asarray(image, np.uint16)
+    low: Any = Image.open(source, formats=[image.format])
+    with low:
+        low.tile = [
+            tile._replace(args=swapped if isinstance(tile.args, str) else (swapped, *tile.args[1:]))
+            for tile in low.tile
+        ]
+        scaled = Image.fromarray(_eight_bits(high << 8 | np.asarray(low)))
+    scaled.info = image.info
+    return scaled
+
+
+def _eight_bits(values: np.ndarray) -> np.ndarray:
+    """Deep pixels, scaled by their type's range if they fill half of it, and else stretched to their own.
+
+    Microscopes and thermal cameras use a small part of 16 bits, and no tag says which.
+    """
+    values, finite = (
+        values.astype(np.float64 if values.dtype.itemsize > 2 else np.float32),
+        np.isfinite(values),
+    )
+    if not finite.all():
+        values[~finite] = values[finite].min() if finite.any() else 0
+    least, most = values.min(), values.max()
+    # A value counts once a neighbour reaches it too, so that a hot or dead pixel does not set the range.
+    pairs = [(each[1:], each[:-1]) for each in (values, values.swapaxes(0, 1)) if len(each) > 1]
+    low = min((np.maximum(*pair).min() for pair in pairs), default=least)
+    high = max((np.minimum(*pair).max() for pair in pairs), default=most)
+    ranges = [(0, white) for white in (1, 255, 65535) if least >= 0 and most <= white] + [(least, most)]
+    if high > low:
+        ranges = [(black, white) for black, white in ranges if white - black <= 2 * (high - low)]
+    elif most > least:  # lone bright points are all that there is
+        ranges = [(least, most)]
+    black, white = ranges[0] if ranges else (low, high)
+    return ((values - black) * (255 / (white - black or 1))).clip(0, 255).round().astype(np.uint8)

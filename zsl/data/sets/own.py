@@ -40,6 +40,10 @@ def load_own(
     class_column: str | None = None,
     class_names: Location | None = None,
     texts_optional: bool = False,
+    skip_unreadable: bool = False,
+    part: str = "train",
+    known: Sequence[object] = (),
+    needs_labels: bool = True,
 ) -> ImageData:
     """`images` or `features`, with `descriptions`, in any of the layouts of docs/reference/data.md.
 
@@ -49,7 +53,19 @@ def load_own(
     numbers, or the rows of a bare matrix. `texts_optional` is for a model that reads names: a class that the
     descriptions leave out has `()` too.
     """
-    data, faults = read_own(descriptions, images, features, labels, class_column, class_names, texts_optional)
+    data, faults = read_own(
+        descriptions,
+        images,
+        features,
+        labels,
+        class_column,
+        class_names,
+        texts_optional,
+        skip_unreadable,
+        part,
+        known,
+        needs_labels,
+    )
     if faults:
         raise ZslError(faults[0])
     return data
@@ -63,8 +79,10 @@ def read_own(
     class_column: str | None = None,
     class_names: Location | None = None,
     texts_optional: bool = False,
+    skip_unreadable: bool = False,
     part: str = "train",
     known: Sequence[object] = (),
+    needs_labels: bool = True,
 ) -> tuple[ImageData, list[str]]:
     """The data as far as they can be joined, and every reason why they cannot be trained on.
 
@@ -93,7 +111,7 @@ def read_own(
     data = _joined(source, rows, described, reading.notes)
     data.about["descriptions"] = str(descriptions or "names")
     faults = list(description_faults(data.classes, described, texts or source))
-    if len(data.classes) < 2:
+    if needs_labels and len(data.classes) < 2:
         only = listed(data.classes)
         faults.append(f"{source} has only the class {only}. Training needs images of two or more.")
     return data, faults
