@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from zsl.data.names import match_names, tidy
-from zsl.errors import ZslError
+from zsl.data.names import match_names, one_spelling, tidy
+from zsl.errors import SettingError, UnreadableFileError, ZslError
 from zsl.files import can_write
 
 GROUPS = "all", "new", "seen"
@@ -48,6 +48,16 @@ def add_force(parser: ParserOrGroup) -> None:
     )
 
 
+def add_classes(parser: ParserOrGroup) -> None:
+    """The flags that make a model of names. `classes_of` reads the first."""
+    parser.add_argument(
+        "--classes", metavar="NAMES|FILE", help="all the classes, as 'jay,crow', or a file with a name a line"
+    )
+    parser.add_argument(
+        "--prompt", metavar="TEXT", help="what the photographs are, such as 'a satellite photo of {}'"
+    )
+
+
 def add_among(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--among",
@@ -58,7 +68,7 @@ def add_among(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--keep",
-        type=_share,
+        type=share,
         default=KEEP,
         metavar="SHARE",
         help="the share of the classes' own images that should count as known (default 0.95)",
@@ -96,10 +106,30 @@ def among_of(typed: str, classes: Sequence[Any]) -> Any:
         return list(whole.values())
     if typed.strip().lower() in GROUPS:
         return typed.strip().lower()
-    rows = csv.reader(typed.splitlines(), skipinitialspace=True)
-    if not (names := [tidy(cell) for row in rows for cell in row if tidy(cell)]):
-        raise ZslError("--among is empty. Give all, new, seen, or names such as 'jay,crow'.")
+    if not (names := _names_in(typed)):
+        raise SettingError("--among is empty. Give all, new, seen, or names such as 'jay,crow'.")
     return spelt_as(names, classes)
+
+
+def classes_of(typed: str | None) -> list[str]:
+    """The names that `--classes` gives, each once."""
+    from zsl.data.layouts.class_lists import read_name_list
+
+    if typed is None:
+        return []
+    path = typed_path(typed)
+    if os.path.isfile(path):  # noqa: PTH113  (Path's own raises for a long list of names)
+        names = read_name_list(path).names
+    elif len(names := _names_in(typed)) == 1 and path.suffix.lower() in (".txt", ".csv", ".json", ".xlsx"):
+        raise UnreadableFileError(f"There is no file at {path}: check --classes.")
+    if not names:
+        raise SettingError("--classes is empty. Give names such as 'jay,crow', or a file of them.")
+    return list(dict.fromkeys(one_spelling(names, "--classes").values()))
+
+
+def _names_in(typed: str) -> list[str]:
+    rows = csv.reader(typed.splitlines(), skipinitialspace=True)
+    return [tidy(cell) for row in rows for cell in row if tidy(cell)]
 
 
 def spelt_as(names: Sequence[str], classes: Sequence[Any]) -> list[Any]:
@@ -142,7 +172,7 @@ def model_file(path: Path) -> Path:
     return path / "model.pt" if path.is_dir() else path
 
 
-def _share(text: str) -> float:
+def share(text: str) -> float:
     try:
         if 0 < float(text) < 1:
             return float(text)

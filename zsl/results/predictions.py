@@ -11,6 +11,7 @@ from zsl.files import naming_write_faults, text_file
 
 FORMAT_VERSION = 1
 JSON_KEYS = "format_version", "predictions"
+SURE = 0.8  # an answer with a lower probability is doubtful
 
 
 class Prediction(NamedTuple):
