@@ -13,6 +13,8 @@ HOMES = {
     "baseline_scorer": "zsl.classification.methods.baselines.seen",
     "baseline_classifier": "zsl.classification.methods.baselines.seen",
     "class_list": "zsl.classification.class_list",
+    "posterior": "zsl.classification.evidence.posterior",
+    "evidence_space": "zsl.classification.evidence.space",
     "score_term": "zsl.classification.pipeline",
     "calibrated_classifier": "zsl.classification.pipeline",
     "kernel_classifier": "zsl.classification.classifier",
