@@ -1,12 +1,13 @@
 import csv
+import datetime
 
 import numpy as np
 import openpyxl
 import pytest
 
 from zsl.data.formats import texts as text_files
-from zsl.data.formats.tables import read_table, write_csv
-from zsl.errors import ZslError
+from zsl.data.formats.tables import read_table, write_table
+from zsl.errors import AmbiguousInputError, DataError, UnknownNameError, UnreadableFileError, ZslError
 
 COLUMNS = ["task name", "x", "y"]
 NAMES, NUMBERS = ["Grünfink", "メジロ"], [[0.5, 1234.0], [-2.25, 7.0]]
@@ -63,6 +64,8 @@ def test_whatever_the_csv_module_writes_is_read_back(tmp_path, separator):
     ("text", "expected"),
     [
         ("x,y\n1.234,1", 1.234),
+        ("x,y\n1.125,1\n2,1", 1.125),
+        ("x\ty\n1.250\t0.5", 1.25),
         ("x;y\n1,234;1", 1.234),
         ("x;y\n1.234;0.5", 1.234),
         ("x;y\n1.234;1\n1.234,5;1", 1234),
@@ -74,26 +77,51 @@ def test_other_cells_settle_what_a_mark_means(tmp_path, text, expected):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"),
+    ("text", "kind", "named"),
     [
-        ('x,y\n"1,234",1', r"t\.csv, row 2, column 'x': '1,234' could be 1234 or 1\.234"),
-        ("x;y\n1.234;0,5", r"row 2, column 'x': '1\.234' could be"),
-        ("Title\n\nx,y\n1,2\n0,5,1", r"t\.csv, row 5: there are more cells than the header's 2"),
-        ("x,y,\n1,2,\n0,5,1,", r"row 3: there are more cells than the header's 2"),
-        ("x,y\n1,NaN", r"row 2, column 'y': 'NaN' is not a finite number"),
-        ("x,y\n1,1e999", "not a finite number"),
-        ("x,y\n1,2\n3", r"row 3, column 'y': the cell is empty"),
-        ('x,y\n1,"2\n3,4', r"row 2: a quotation mark is unclosed"),
-        ('x,y\n1,"2\n3,"4"\n5,6', r"row 2: a quotation mark is unclosed"),
-        ("x,y,y\n1,2,3", "two columns named 'y'"),
-        ("x,z\n1,2", "no column 'y'. Its header seems to be 'x', 'z'"),
-        ("x,y\n", "a header and no rows"),
-        ("\n", "is empty"),
+        ('x,y\n"1,234",1', AmbiguousInputError, r"t\.csv, row 2, column 'x'.* 1234 or 1\.234"),
+        ("x;y\n1.234;0,5", AmbiguousInputError, "row 2, column 'x'"),
+        ("x\ty\n500\t3\n1.000\t8\n1.500\t15", AmbiguousInputError, "row 3, column 'x'"),
+        ("x,y\n500,3.5\n1.000,8\n1.500,15", AmbiguousInputError, "row 3, column 'x'"),
+        ("x;y\n500;3\n1,125;8", AmbiguousInputError, "row 3, column 'x'"),
+        ("x\ty\n1.000\t3\n2.000\t8", AmbiguousInputError, "row 2, column 'x'"),
+        ("Title\n\nx,y\n1,2\n0,5,1", UnreadableFileError, r"t\.csv, row 5"),
+        ("x,y,\n1,2,\n0,5,1,", UnreadableFileError, "row 3"),
+        ("x,y\n1,NaN", DataError, "row 2, column 'y': 'NaN'"),
+        ("x,y\n1,1e999", DataError, "1e999"),
+        ("x,y\n1,2\n3", DataError, "row 3, column 'y'"),
+        ("x,y\n1,2.5\n3,no\n4,7", DataError, "row 3, column 'y': 'no'"),
+        ("x,y\n1 mm,1\n2 mm,1\n1 cm,1", DataError, "row 4, column 'x'.*'mm'"),
+        ("x,y\n10%,1\n20%,1\n0.3,1", DataError, "row 4, column 'x'.*'%'"),
+        ("x,y\n304L,1\n316L,1", DataError, "row 2, column 'x'"),
+        ('x,y\n1,"2\n3,4', UnreadableFileError, "row 2: a quotation mark"),
+        ('x,y\n1,"2\n3,"4"\n5,6', UnreadableFileError, "row 2: a quotation mark"),
+        ("x,y,y\n1,2,3", DataError, "'y'"),
+        ("x,z\n1,2", UnknownNameError, "'y'.*'x', 'z'"),
+        ("x,y\n", UnreadableFileError, "no rows"),
+        ("\n", UnreadableFileError, "empty"),
     ],
 )
-def test_an_ambiguous_or_faulty_table_is_named_with_its_row(tmp_path, text, message):
-    with pytest.raises(ZslError, match=message):
+def test_an_ambiguous_or_faulty_table_is_named_with_its_row(tmp_path, text, kind, named):
+    with pytest.raises(kind, match=named):
         table_of(tmp_path, text, ["x", "y"]).numbers(["x", "y"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers", "unit"),
+    [
+        (["0", "10%", "12,5 %"], [0, 10, 12.5], "%"),
+        (["1.0 mm", "2.5mm"], [1, 2.5], "mm"),
+        (["−5 °C", "20°C", "30 ℃"], [-5, 20, 30], "°C"),
+        (["5 mol%", "10 mol %"], [5, 10], "mol%"),
+        (["1e-3 mg/mL", "2 mg/mL"], [0.001, 2], "mg/mL"),
+        (["$1.50", "$2"], [1.5, 2], "$"),
+        (["Yes", "no", "TRUE"], [1, 0, 1], ""),
+    ],
+)
+def test_a_column_with_one_unit_holds_numbers(tmp_path, cells, numbers, unit):
+    table = table_of(tmp_path, "x;y\n" + "".join(f"{cell};1\n" for cell in cells), ["x"])
+    assert table.quantities("x") == (numbers, unit)
 
 
 def test_another_encoding_is_refused_and_not_guessed(tmp_path):
@@ -135,9 +163,26 @@ def test_a_cut_workbook_is_refused(tmp_path):
 
 
 def test_written_text_is_no_formula_and_numbers_stay_numbers(tmp_path):
-    write_csv(tmp_path / "t.csv", ["@name", "x"], [["=1+1", -1.5], [" -é", 2]])
+    write_table(tmp_path / "t.csv", ["@name", "x"], [["=1+1", -1.5], [" -é", 2]])
     lines = (tmp_path / "t.csv").read_text("utf-8-sig").splitlines()
     assert lines == ["'@name,x", "'=1+1,-1.5", "' -é,2"]
+    assert read_table(tmp_path / "t.csv", ["@name"]).texts("@name") == ["=1+1", "-é"]
+
+
+def test_a_workbooks_cells_read_as_they_show_and_go_back_as_they_were(tmp_path):
+    values = [True, datetime.datetime(2026, 3, 1), 0.01125, "007", -2.5]
+    book = openpyxl.Workbook()
+    book.active.append(list("abcde"))
+    book.active.append(values)
+    book.active["C2"].number_format = "0.0%"
+    book.save(tmp_path / "t.xlsx")
+    table = read_table(tmp_path / "t.xlsx", ["a"])
+    assert table.rows == [["TRUE", "2026-03-01", "1.125%", "007", -2.5]]
+    assert (table.quantities("c"), table.numbers(["c"]).item()) == (([1.125], "%"), 0.01125)
+    write_table(tmp_path / "out.xlsx", [*table.columns, "f"], [[*table.rows[0], "=1+1"]])
+    written = openpyxl.load_workbook(tmp_path / "out.xlsx").active[2]
+    assert [cell.value for cell in written] == [*values, "=1+1"]
+    assert (written[2].number_format, written[5].data_type) == ("0.0%", "s")
 
 
 def test_formulas_without_a_value_and_errors_are_each_named(tmp_path):

@@ -1,26 +1,58 @@
-"""Numbers as people write them in a table: with a decimal point or comma, and perhaps grouped digits."""
+"""Numbers as people write them in a table: with a decimal point or comma, grouped digits, or a unit."""
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
-_YES_NO = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+YES_NO = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _NUMBER = re.compile(
     r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|[1-9]\d{0,2}(?P<mark>[, '’])\d{3}((?P=mark)\d{3})*(\.\d*)?)"
 )
+# Only a known unit may touch its number. Other letters make a label of it, as in steel 316L or compound 3a.
+_TOUCHING_UNIT = (
+    r"[‰$€£¥]|°[CF]?|(wt|mol|vol|at)?%|[nμumckMG]?(m|g|s|N|M|V|W|Pa|Hz|mol)|[μumk][lLAJ]|[hCK]|"
+    r"min|hr|sec|rpm|pp[mb]|m?bar|psi|eq|equiv"
+)
+_UNIT = rf" ?({_TOUCHING_UNIT})(/\S{{1,8}})?| [^\W\d_]\S{{0,11}}( %)?| ?° [CF]"
+_WITH_UNIT = re.compile(rf"(?P<number>[^a-zA-Z]*\d([eE][+-]?\d+)?)(?P<unit>{_UNIT})")
+_WITH_CURRENCY = re.compile(r"(?P<unit>[$€£¥]) ?(?P<number>.*\d)")
 
 
 def readings(text: str) -> dict[str, float]:
     """The value under each decimal mark that fits: none for a word, and two different ones for `1,234`."""
     text = " ".join(text.replace("−", "-").lower().split())
-    forms = {".": _YES_NO.get(text, text), ",": _YES_NO.get(text, text).translate(str.maketrans(".,", ",."))}
+    forms = {".": text, ",": text.translate(str.maketrans(".,", ",."))}
     return {at: float(re.sub("[, '’]", "", form)) for at, form in forms.items() if _NUMBER.fullmatch(form)}
+
+
+def split_unit(text: str) -> tuple[str, str]:
+    """`1.5 mm` as ("1.5", "mm"). Any text that is not a number with a unit has the unit ""."""
+    if len(text) > 40 or readings(text):
+        return text, ""
+    plain = unicodedata.normalize("NFKC", text)
+    found = _WITH_UNIT.fullmatch(plain) or _WITH_CURRENCY.fullmatch(plain)
+    if not found or not readings(found["number"]):
+        return text, ""
+    return found["number"], found["unit"].replace(" ", "")
 
 
 def proofs(texts: Iterable[str]) -> set[tuple[str, str]]:
     """(A mark, the decimal mark) for each mark in a cell that has one reading, as `0,5` and `1.234,5` do."""
     certain = {text: found for text in set(texts) if len(found := readings(text)) == 1}
     return {(mark, *found) for text, found in certain.items() for mark in ".," if mark in text}  # type: ignore[misc]
+
+
+def signs_of_grouping(texts: Sequence[str]) -> int:
+    """How many signs, of two, say that the marks in a column such as `500, 1.000, 1.500` group digits.
+
+    Both need whole numbers without a mark, all under 1,000: they reach the hundreds, and zeros are written
+    out in the other cells but not in them.
+    """
+    whole = [abs(int(text)) for text in texts if re.fullmatch(r"[+-]?[0-9]{1,15}", text)]
+    if not whole or max(whole) >= 1000:
+        return 0
+    return (max(whole) >= 100) + any(re.search(r"[.,]\d\d0$", text) for text in texts)
 
 
 def plain_numbers(cells: Sequence[str | float]) -> list[float] | None:

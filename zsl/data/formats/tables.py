@@ -3,13 +3,13 @@
 # The csv module and openpyxl parse the files. Finding the header and the decimal mark is ours, because
 # pandas.read_csv misses a title or a repeated header, and takes "0,5" for 5.
 
-import codecs
 import csv
 import io
 import math
 import os
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
@@ -17,15 +17,15 @@ from typing import Any
 
 import numpy as np
 
-from zsl.data.formats.delimited import require_closed_quotes, split_lines
-from zsl.data.formats.numbers import plain_numbers, proofs, readings
+from zsl.data.formats.delimited import require_closed_quotes, split_lines, write_lines
+from zsl.data.formats.numbers import YES_NO, plain_numbers, proofs, readings, signs_of_grouping, split_unit
 from zsl.data.formats.records import ARROW_SUFFIXES, JSON_LINES, arrow_columns, json_lines, read_json
 from zsl.data.formats.sizes import require_room
 from zsl.data.formats.texts import read_text, require_small_file
-from zsl.data.formats.workbooks import ERROR_CELLS, Cell, Rows, as_cell, read_sheets
+from zsl.data.formats.workbooks import ERROR_CELLS, Cell, Formatted, Rows, as_cell, read_sheets, write_sheet
 from zsl.data.names import column_key, positions_of, tidy
-from zsl.errors import ZslError, listed
-from zsl.files import atomic_write
+from zsl.errors import AmbiguousInputError, DataError, UnknownNameError, UnreadableFileError, listed
+from zsl.files import atomic_write, naming_write_faults
 
 Column = str | tuple[str, ...]  # a name, or several that mean the same, the preferred one first
 
@@ -35,11 +35,14 @@ _HEADER_WITHIN = 100  # rows
 
 @dataclass(frozen=True)
 class Table:
+    """A header and the rows below it, whose cells are read as text or as numbers on request."""
+
     path: Path
     columns: list[str]  # as the file spells them; "" for one without a name
     rows: list[list[Cell]]
     row_numbers: list[int]  # as a spreadsheet counts them
-    usual_decimal: str  # how to read `1,234` or `1.234` when no other cell tells
+    usual_decimal: str  # how to read `1,234` or `1.234` when no other cell tells; "" if nothing does
+    decimal: str = ""  # the decimal mark, where the user has said which it is
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -51,11 +54,17 @@ class Table:
         return self.columns[self._position(column)]
 
     def place(self, row: int) -> str:
-        """For a message about `rows[row]`."""
+        """The file and row of `rows[row]`, for a message."""
         return f"{self.path}, row {self.row_numbers[row]}"
 
+    def subset(self, rows: Iterable[int]) -> "Table":
+        kept = list(rows)
+        return replace(
+            self, rows=[self.rows[at] for at in kept], row_numbers=[self.row_numbers[at] for at in kept]
+        )
+
     def cells(self, column: Column) -> list[str]:
-        """As text, with any error such as `#N/A` left in."""
+        """The column as text, with any error such as `#N/A` left in."""
         at = self._position(column)
         return [_text(row[at]) for row in self.rows]
 
@@ -64,10 +73,16 @@ class Table:
         return self.cells(column)
 
     def numbers(self, columns: Sequence[Column]) -> np.ndarray:
-        """Finite float64 values, of shape (rows, columns)."""
+        """Finite float64 values, of shape (rows, columns). `10%` is 0.1."""
         self.require_values(columns)
-        values = [np.array(self._column_numbers(self._position(column))) for column in columns]
+        found = (self._quantities(self._position(column)) for column in columns)
+        values = [np.array(numbers) / (100 if unit == "%" else 1) for numbers, unit in found]
         return np.array(values, dtype=np.float64).reshape(len(columns), len(self)).T
+
+    def quantities(self, column: Column) -> tuple[list[float], str]:
+        """The column's numbers as they are written, and the one unit that they have, or ""."""
+        self.require_values([column])
+        return self._quantities(self._position(column))
 
     def require_values(self, columns: Sequence[Column]) -> None:
         """Name each cell of these columns that holds a spreadsheet's error, or a formula never computed."""
@@ -80,7 +95,7 @@ class Table:
         ]
         if faults:
             rest = f"; and {len(faults) - 10} more" if len(faults) > 10 else ""
-            raise ZslError(
+            raise DataError(
                 f"{self.path}, {'; '.join(faults[:10])}{rest}. Write one value in each, "
                 "or let the spreadsheet compute its formulas and save it again."
             )
@@ -90,44 +105,50 @@ class Table:
         if not positions:
             raise _no_column(self.path, [column], self.columns)
         if len(positions) > 1:
-            raise ZslError(
+            raise DataError(
                 f"{self.path} has two columns named {self.columns[positions[0]]!r}. Rename or remove one."
             )
         return positions[0]
 
-    def _column_numbers(self, at: int) -> list[float]:
+    def _quantities(self, at: int) -> tuple[list[float], str]:
         cells = [row[at] for row in self.rows]
         if (plain := plain_numbers(cells)) is not None:
-            return plain
-        proven = proofs(cell for cell in cells if isinstance(cell, str))
-        return [self._number(row, at, proven) for row in range(len(self))]
+            return plain, ""
+        truths = YES_NO | {"1": 1.0, "0": 0.0}
+        if all(_text(cell).casefold() in truths for cell in cells):
+            return [truths[_text(cell).casefold()] for cell in cells], ""
+        split = {cell: _without_unit(cell) for cell in cells}
+        unit = Counter(split[cell][1] for cell in cells if cell not in ("0", 0.0)).most_common(1)[0][0]
+        texts = [number for number, _ in split.values() if isinstance(number, str)]
+        marks = {mark: self._decimal_mark(mark, texts) for mark in ".,"}
+        values = {}
+        for row, cell in enumerate(cells):
+            if cell not in values:
+                number, own_unit = split[cell]
+                where = f"{self.place(row)}, column {self.columns[at]!r}"
+                values[cell] = _number(number, marks, where)
+                if own_unit != unit and (own_unit or values[cell] != 0):
+                    usual = f"are in {unit!r}" if unit else "have no unit"
+                    raise DataError(
+                        f"{where}: the cell is {_text(cell)!r}, but most {usual}. Write them alike."
+                    )
+        return [values[cell] for cell in cells], unit
 
-    def _number(self, row: int, at: int, proven: set[tuple[str, str]]) -> float:
-        cell = self.rows[row][at]
-        found = readings(cell) if isinstance(cell, str) else {".": cell}
-        value = next(iter(found.values()), math.nan)
-        fault = "the cell is empty" if cell == "" else f"{str(cell)[:40]!r} is not a finite number"
-        advice = "Write a plain number there, or remove the row"
-        if isinstance(cell, str) and len(set(found.values())) == 2:
-            value = found.get(self._decimal_mark(cell[-4], proven), math.nan)
-            fault = f"{cell!r} could be {cell[:-4]}{cell[-3:]} or {cell[:-4]}.{cell[-3:]}"
-            advice = "Save the numbers without thousands separators, or with a fourth decimal"
-        if not math.isfinite(value):
-            raise ZslError(f"{self.place(row)}, column {self.columns[at]!r}: {fault}. {advice}.")
-        return value
-
-    def _decimal_mark(self, mark: str, in_column: set[tuple[str, str]]) -> str:
-        """For a cell like `1,234`: what its column proves, or else the table; "" if that is unclear."""
-        for proven in (in_column, self._proofs):
-            if decimals := {decimal for known, decimal in proven if known == mark}:
-                return decimals.pop() if len(decimals) == 1 else ""
-            if any(known == decimal for known, decimal in proven):
-                return ""
-        return mark if mark == self.usual_decimal else ""
+    def _decimal_mark(self, mark: str, column: list[str]) -> str:
+        """The decimal mark of a cell like `1,234`, as its column or else the table proves; "" if unclear."""
+        if self.decimal or not any(text[-4:-3] == mark for text in column):
+            return self.decimal
+        if (proven := _proven_decimal(mark, proofs(column))) is not None:
+            return proven
+        proven = _proven_decimal(mark, self._proofs)
+        if proven is None:
+            return mark if mark == self.usual_decimal and not signs_of_grouping(column) else ""
+        return "" if proven == mark and signs_of_grouping(column) == 2 else proven
 
     @cached_property
     def _proofs(self) -> set[tuple[str, str]]:
-        return proofs(cell for row in self.rows for cell in row if isinstance(cell, str))
+        texts = {cell for row in self.rows for cell in row if type(cell) is str}
+        return proofs(split_unit(text)[0] for text in texts)
 
 
 def read_table(
@@ -140,7 +161,9 @@ def read_table(
     path = Path(os.path.expanduser(path))  # noqa: PTH111  (Path's own raises for a name such as `~draft`)
     suffix = path.suffix.lower()
     if suffix in (".xls", ".xlsb", ".ods", ".numbers"):
-        raise ZslError(f"{path}: zsl does not read {path.suffix} files. Save it as .xlsx or as CSV.")
+        raise UnreadableFileError(
+            f"{path}: zsl does not read {path.suffix} files. Save it as .xlsx or as CSV."
+        )
     require_small_file(path)
     if suffix in WORKBOOK_SUFFIXES:
         return _workbook_table(path, columns, optional)
@@ -158,31 +181,57 @@ def read_table(
     separator, header = _find_header(path, starts, columns, optional)
     require_closed_quotes(path, lines, separator)
     rows = dict(split_lines(lines, separator))
-    return _table(path, rows, header, usual_decimal="," if separator == ";" else ".")
+    if len(rows[header]) == 1:  # no separator, so no sign of where the file was made
+        return _table(path, rows, header, usual_decimal=".")
+    return _table(path, rows, header, usual_decimal={",": ".", ";": ","}.get(separator, ""))
 
 
 def table_of(path: Path, columns: Mapping[str, Sequence[object]]) -> Table:
-    """From a file that has records in place of a header and rows."""
+    """The table of a file that has records in place of a header and rows."""
     if not (rows := [list(map(as_cell, row)) for row in zip(*columns.values(), strict=True)]):
-        raise ZslError(f"{path} has no records. Add the data to it.")
+        raise UnreadableFileError(f"{path} has no records. Add the data to it.")
     return Table(path, list(map(tidy, columns)), rows, list(range(1, len(rows) + 1)), usual_decimal=".")
 
 
-def write_csv(path: str | os.PathLike[str], header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Write a whole file or none. Text that a spreadsheet would take for a formula gets a leading `'`."""
-    with atomic_write(path) as partial:
-        with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            csv.writer(file).writerows([_inert(cell) for cell in row] for row in chain([header], rows))
-        # Excel needs the byte-order mark to read accents, and other programs are better off without it.
-        with partial.open("rb") as lines:
-            plain = all(line.isascii() for line in lines)
-        if not plain:
-            with atomic_write(partial) as marked, marked.open("wb") as copy, partial.open("rb") as lines:
-                copy.writelines(chain([codecs.BOM_UTF8], lines))
+def write_table(
+    path: str | os.PathLike[str], header: Sequence[str], rows: Iterable[Sequence[object]]
+) -> None:
+    """Write a whole file or none: a workbook if the name ends in .xlsx, and otherwise CSV."""
+    write = write_sheet if Path(path).suffix.lower() == ".xlsx" else write_lines
+    with naming_write_faults(Path(path)), atomic_write(path) as partial:
+        write(partial, chain([header], rows))
 
 
-def _inert(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+write_csv = write_table
+
+
+def _without_unit(cell: Cell) -> tuple[Cell, str]:
+    if not isinstance(cell, str):
+        return cell, ""
+    number, unit = split_unit(cell)
+    return float(number) if unit and isinstance(cell, Formatted) else number, unit
+
+
+def _proven_decimal(mark: str, proven: set[tuple[str, str]]) -> str | None:
+    """None if `proven` says nothing, and "" if it leaves the meaning of `mark` open."""
+    if decimals := {decimal for known, decimal in proven if known == mark}:
+        return decimals.pop() if len(decimals) == 1 else ""
+    return "" if any(known == decimal for known, decimal in proven) else None
+
+
+def _number(cell: Cell, decimal_marks: Mapping[str, str], where: str) -> float:
+    found = readings(cell) if isinstance(cell, str) else {".": cell}
+    if isinstance(cell, str) and len(set(found.values())) == 2:
+        if decimal := decimal_marks.get(cell[-4]):
+            return found[decimal]
+        raise AmbiguousInputError(
+            f"{where}: {cell!r} could be {cell[:-4]}{cell[-3:]} or {cell[:-4]}.{cell[-3:]}. Which is it? "
+            "Save the numbers without thousands separators, or with a fourth decimal."
+        )
+    if not math.isfinite(value := next(iter(found.values()), math.nan)):
+        fault = "the cell is empty" if cell == "" else f"{str(cell)[:40]!r} is not a finite number"
+        raise DataError(f"{where}: {fault}. Write a plain number there, or remove the row.")
+    return value
 
 
 def _workbook_table(path: Path, columns: Sequence[Column], optional: Sequence[Column]) -> Table:
@@ -195,7 +244,7 @@ def _workbook_table(path: Path, columns: Sequence[Column], optional: Sequence[Co
         if any(_count(row, found) == len(found) for row in islice(rows.values(), _HEADER_WITHIN))
     ]
     if len(twins) > 1:
-        raise ZslError(
+        raise AmbiguousInputError(
             f"{path}: the sheets {listed(twins)} all have these columns. Keep one, or hide the rest."
         )
     return _table(path, sheets[sheet], header, usual_decimal=".")
@@ -205,7 +254,9 @@ def _json_columns(path: Path) -> dict[str, list[Any]]:
     lines = path.suffix.lower() in JSON_LINES
     records = [record for _, record in json_lines(path)] if lines else read_json(path)
     if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
-        raise ZslError(f"{path} is no table. It must hold records, each with a key for every column.")
+        raise UnreadableFileError(
+            f"{path} is no table. It must hold records, each with a key for every column."
+        )
     keys = dict.fromkeys(key for record in records for key in record)
     require_room(path, 8 * len(keys) * len(records))
     return {key: [record.get(key) for record in records] for key in keys}
@@ -237,7 +288,7 @@ def _find_header(
         if any(row)
     ]
     if not candidates:
-        raise ZslError(f"{path} is empty. It needs a header, and rows below it.")
+        raise UnreadableFileError(f"{path} is empty. It needs a header, and rows below it.")
 
     def merit(candidate: tuple[str, int]) -> tuple[int, ...]:
         row = readings[candidate[0]][candidate[1]]
@@ -252,10 +303,12 @@ def _find_header(
     return key, at
 
 
-def _no_column(path: Path, missing: Sequence[Column], header: Sequence[Cell]) -> ZslError:
+def _no_column(path: Path, missing: Sequence[Column], header: Sequence[Cell]) -> UnknownNameError:
     wanted = listed(column if isinstance(column, str) else column[0] for column in missing)
     present = listed((str(cell)[:40] for cell in header if cell != ""), most=20)
-    return ZslError(f"{path} has no column {wanted}. Its header seems to be {present}: correct the name.")
+    return UnknownNameError(
+        f"{path} has no column {wanted}. Its header seems to be {present}: correct the name."
+    )
 
 
 def _table(path: Path, rows: Rows, header_at: int, usual_decimal: str) -> Table:
@@ -265,7 +318,7 @@ def _table(path: Path, rows: Rows, header_at: int, usual_decimal: str) -> Table:
     kept, numbers = [], []
     for number, row in ((number, row) for number, row in rows.items() if number > header_at):
         if len(row) > len(header) and any(cell != "" for cell in row[width:]):
-            raise ZslError(
+            raise UnreadableFileError(
                 f"{path}, row {number}: there are more cells than the header's {width}. "
                 "Put quotes round each text or number that has the separator in it."
             )
@@ -274,6 +327,6 @@ def _table(path: Path, rows: Rows, header_at: int, usual_decimal: str) -> Table:
             kept.append((row + [""] * len(header))[: len(header)])
             numbers.append(number)
     if not kept:
-        raise ZslError(f"{path} has a header and no rows. Add the data below it.")
+        raise UnreadableFileError(f"{path} has a header and no rows. Add the data below it.")
     names = [tidy(_text(cell)) for cell in header]
     return Table(path, names, kept, numbers, usual_decimal)

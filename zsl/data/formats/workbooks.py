@@ -1,17 +1,21 @@
-"""The visible sheets of an Excel workbook, as their filled rows and columns alone."""
+"""Reading the visible sheets of an Excel workbook, and writing one sheet."""
 
+import datetime
+import re
 import warnings
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from zsl.data.formats.sizes import require_room, unpacked_size
-from zsl.errors import ZslError
+from zsl.errors import UnreadableFileError, ZslError
 
 Cell = str | float  # a float is a number that the file stored as one
 Rows = dict[int, list[Cell]]  # by the row's number, as a spreadsheet counts
+_Cells = dict[int, dict[int, Cell]]  # the filled ones, by row and column
 
 UNCOMPUTED = "a formula with no stored value"
 SEVERAL = "a list in place of one value"
@@ -19,62 +23,117 @@ _EXCEL_ERRORS = "#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL
 ERROR_CELLS = frozenset([UNCOMPUTED, SEVERAL, *_EXCEL_ERRORS])
 
 
-def read_sheets(path: Path) -> dict[str, Rows]:
-    import openpyxl
+class Formatted(str):
+    """The text of a truth value, date or number, which goes back into a workbook as that value."""
 
+    value: object
+    number_format: str | None
+
+    def __new__(cls, text: str, value: object = None, number_format: str | None = None) -> "Formatted":
+        cell = super().__new__(cls, text)
+        cell.value, cell.number_format = value, number_format
+        return cell
+
+
+def as_cell(value: object, number_format: str | None = None) -> Cell:
+    """A stored value as a number, or as the text that it has when the table is saved as CSV."""
+    if isinstance(value, list | dict):
+        return as_cell(value[0]) if isinstance(value, list) and len(value) == 1 else SEVERAL
+    if isinstance(value, bool):
+        return Formatted(str(value).upper(), value)
+    if isinstance(value, int | float):
+        if number_format and "%" in re.sub(r'"[^"]*"|\\.', "", number_format):  # a quoted % scales nothing
+            return Formatted(f"{100 * value:.13g}%", value, number_format)
+        # A float would round a long id.
+        return str(value) if isinstance(value, int) and abs(value) >= 10**15 else float(value)
+    if isinstance(value, datetime.date | datetime.time) and not getattr(value, "tzinfo", None):
+        return Formatted(str(value).removesuffix(" 00:00:00"), value, number_format)
+    return "" if value is None else str(value).strip()
+
+
+def read_sheets(path: Path) -> dict[str, Rows]:
+    """The filled rows and columns of each visible sheet."""
     try:
         require_room(path, unpacked_size(path), copies=10)
-        with warnings.catch_warnings(), path.open("rb") as file:
+        with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles and validation rules, which are not read
-            with closing(openpyxl.load_workbook(file, read_only=True, keep_links=False)) as book:
-                visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-                return {sheet.title: _rows(path, *_cells(book, sheet)) for sheet in visible}
+            sheets = _read_cells(path)
+        return {name: _rows(path, name, cells) for name, cells in sheets.items()}
     except ZslError:
         raise
     except Exception as error:  # a damaged workbook fails in the zip, XML or spreadsheet layer
-        raise ZslError(
+        raise UnreadableFileError(
             f"{path} is cut short, locked or not an Excel workbook. Save it again as .xlsx."
         ) from error
 
 
-def _cells(book: Any, sheet: Any) -> tuple[dict[int, dict[int, Cell]], list[Any]]:
-    """The filled cells by row and column, and the merged ranges.
+def write_sheet(path: Path, rows: Iterable[Sequence[object]]) -> None:
+    """Write a workbook of one sheet, in which no text is a formula."""
+    import openpyxl
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
-    openpyxl's worksheets make an object for each empty cell up to the furthest, so its parser is used bare.
-    """
-    from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet()
+    sheet.freeze_panes = "A2"
 
-    class Parser(WorkSheetParser):
-        def parse_cell(self, element: Any) -> dict[str, Any]:
-            cell = super().parse_cell(element)
-            # A formula whose result is the empty text has the type "str".
-            if cell["value"] is None and element.get("t") != "str" and element.find(FORMULA_TAG) is not None:
-                cell["value"] = UNCOMPUTED
+    def cell_of(value: object) -> object:
+        if isinstance(value, Formatted):
+            cell = WriteOnlyCell(sheet, value.value)
+            cell.number_format = value.number_format or cell.number_format
             return cell
+        if isinstance(value, str) and value:
+            cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
+            cell.data_type = "s"
+            return cell
+        return None if value == "" else value
 
-    cells: dict[int, dict[int, Cell]] = defaultdict(dict)
-    with sheet._get_source() as source:
-        parser = Parser(source, sheet._shared_strings, True, book.epoch, book._date_formats)
-        for _, row in parser.parse():
-            for cell in row:
-                if (value := as_cell(cell["value"])) != "":
-                    cells[cell["row"]][cell["column"]] = value
-    return cells, parser.merged_cells.mergeCell if parser.merged_cells else []
+    for at, row in enumerate(rows):
+        if at == 0:  # a date in a narrow column shows as ####
+            for column, name in enumerate(row, start=1):
+                letter = openpyxl.utils.get_column_letter(column)
+                sheet.column_dimensions[letter].width = max(12, len(str(name)) + 2)
+        sheet.append([cell_of(value) for value in row])
+    book.save(path)
 
 
-def _rows(path: Path, cells: dict[int, dict[int, Cell]], merged: list[Any]) -> Rows:
+def _read_cells(path: Path) -> dict[str, _Cells]:
+    """openpyxl reads the cells, as calamine gives errors as empty cells and drops percent formats."""
+    sheets: dict[str, _Cells] = defaultdict(lambda: defaultdict(dict))
+    valueless = set()
+    for name, cell in _stored_cells(path, data_only=True):
+        if (value := as_cell(cell.value, cell.number_format)) != "":
+            sheets[name][cell.row][cell.column] = value
+        elif cell.value is None and cell.data_type != "str":  # "str" is a formula that gave the empty text
+            valueless.add((name, cell.row, cell.column))
+    for name, cell in _stored_cells(path, data_only=False) if valueless else ():
+        if cell.data_type == "f" and (name, cell.row, cell.column) in valueless:
+            sheets[name][cell.row][cell.column] = UNCOMPUTED
+    return sheets
+
+
+def _stored_cells(path: Path, data_only: bool) -> Iterator[tuple[str, Any]]:
+    import openpyxl
+    from openpyxl.cell.read_only import EMPTY_CELL
+
+    with (
+        path.open("rb") as file,
+        closing(openpyxl.load_workbook(file, read_only=True, data_only=data_only, keep_links=False)) as book,
+    ):
+        for sheet in (sheet for sheet in book.worksheets if sheet.sheet_state == "visible"):
+            sheet.reset_dimensions()  # the stated size may be wrong, or huge
+            for row in sheet.iter_rows():
+                yield from ((sheet.title, cell) for cell in row if cell is not EMPTY_CELL)
+
+
+def _rows(path: Path, name: str, cells: _Cells) -> Rows:
+    from python_calamine import CalamineWorkbook
+
     numbers, columns = sorted(cells), sorted({column for row in cells.values() for column in row})
-    require_room(path, 8 * len(numbers) * len(columns))
-    for area in merged:  # a cell merged downwards belongs to each of its rows
-        for number in numbers[bisect_left(numbers, area.min_row) : bisect_right(numbers, area.max_row)]:
-            cells[number][area.min_col] = cells.get(area.min_row, {}).get(area.min_col, "")
+    # calamine holds every cell up to the furthest. It is here because openpyxl streams no merged ranges.
+    require_room(path, 32 * (numbers[-1] - numbers[0] + 1) * (columns[-1] - columns[0] + 1), copies=1)
+    with path.open("rb") as file:
+        merged = CalamineWorkbook.from_filelike(file).get_sheet_by_name(name).merged_cell_ranges
+    for (top, left), (bottom, _) in merged or ():  # a cell merged downwards belongs to each of its rows
+        for number in numbers[bisect_left(numbers, top + 1) : bisect_right(numbers, bottom + 1)]:
+            cells[number][left + 1] = cells.get(top + 1, {}).get(left + 1, "")
     return {number: [cells[number].get(column, "") for column in columns] for number in numbers}
-
-
-def as_cell(value: object) -> Cell:
-    if isinstance(value, list | dict):
-        return as_cell(value[0]) if isinstance(value, list) and len(value) == 1 else SEVERAL
-    if isinstance(value, int | float):
-        # A float would round a long id.
-        return str(value) if isinstance(value, int) and abs(value) >= 10**15 else float(value)
-    return "" if value is None else str(value).strip()
