@@ -15,7 +15,6 @@ from zsl.arrays import resolve_device
 from zsl.benchmark.measure import Measurement, measure, require_agreement
 from zsl.benchmark.pictures import CAMERA, write_photographs, write_tiny_dinov2
 from zsl.features import DINOv2, SigLIP
-from zsl.features.weights import model_files
 
 PEERS_BATCH = 16
 Extract = Callable[[Sequence[Path]], np.ndarray]
@@ -68,7 +67,7 @@ def _transformers_loop(backbone: DINOv2 | SigLIP) -> Extract:
     from transformers import AutoModel, BitImageProcessor, SiglipImageProcessor
 
     device, steps = resolve_device("auto"), backbone.preprocessing()
-    network = AutoModel.from_pretrained(model_files(backbone.model)[0].parent).eval()
+    network = AutoModel.from_pretrained(backbone.files().folder).eval()
     if isinstance(backbone, SigLIP):
         network, processor = network.vision_model, SiglipImageProcessor()
     else:  # as the model's preprocessor_config.json has it

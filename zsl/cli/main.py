@@ -38,6 +38,7 @@ COMMANDS = {
     "train": "run an experiment, or train on your own data with any setting",
     "tables": "regenerate the tables and the figure of the results page",
     "ablation": "measure what each part of the self-tuning classifier is worth",
+    "cache": "show the size of the cache of features, or clear it",
     "benchmark": "time each stage beside its peers",
 }
 

@@ -5,19 +5,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from zsl.errors import ZslError, listed
+from zsl.errors import SettingError, ZslError, listed
+from zsl.features.weights import Pretrained
 from zsl.storage.parts import declaration_of
 
 
 def place_networks(model: object, folders: Sequence[Path], device: str) -> None:
     """Change a model that has just been loaded. Each folder goes to the networks with its checksum."""
-    networks = [part for part in _parts_of(model) if hasattr(part, "model") and hasattr(part, "checksum")]
+    networks: list[Any] = [part for part in _parts_of(model) if isinstance(part, Pretrained)]
     for folder in folders:
         if not folder.exists():
-            raise ZslError(f"There is no folder at {folder}: check --backbone.")
+            raise SettingError(f"There is no folder at {folder}: check --backbone.")
         if not (moved := [network for network in networks if _is_in(network, folder)]):
             names = listed(dict.fromkeys(network.model for network in networks)) or "none"
-            raise ZslError(f"{folder} does not hold the weights of one of the model's networks ({names}).")
+            raise SettingError(
+                f"{folder} does not hold the weights of one of the model's networks ({names})."
+            )
         for network in moved:
             vars(network)["model"] = str(folder.resolve())
     for network in networks:
@@ -36,10 +39,7 @@ def _parts_of(value: Any) -> Iterator[Any]:
 
 
 def _is_in(network: Any, folder: Path) -> bool:
-    there = replace(network, model=str(folder), checksum=None)
     try:
-        return (
-            there.pinned() if hasattr(there, "pinned") else there.for_saving()
-        ).checksum == network.checksum
+        return replace(network, model=str(folder.resolve()), checksum=None).verified() == network.checksum
     except ZslError:  # it lacks a file that this kind of network has
         return False

@@ -1,5 +1,7 @@
 import copy
+import json
 import pickle
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +13,10 @@ from torchvision import transforms
 
 import zsl
 from zsl import ZslError, storage
+from zsl.errors import DownloadError, UnreadableFileError, UnsupportedError
 from zsl.features import (
     AlexNetFC6,
+    Backbone,
     Concatenated,
     DINOv2,
     Logits,
@@ -100,7 +104,7 @@ def test_dinov2_agrees_with_transformers_and_refuses_missing_weights(settings, p
     weights = load_file(folder / "model.safetensors")
     del weights["layernorm.bias"]
     save_file(weights, folder / "model.safetensors", {"format": "pt"})
-    with pytest.raises(ZslError, match=r"layernorm\.bias"):
+    with pytest.raises(UnreadableFileError, match=r"layernorm\.bias"):
         DINOv2(str(folder)).extract(photos)
 
 
@@ -132,7 +136,7 @@ def test_alexnet_weights_that_run_code_are_refused(photos, tmp_path):
             return Path.touch, (tmp_path / "ran",)
 
     torch.save(Touch(), tmp_path / "weights.pth")
-    with pytest.raises(ZslError, match="not a state dict"):
+    with pytest.raises(UnsupportedError):
         AlexNetFC6(str(tmp_path / "weights.pth")).extract(photos)
     assert not (tmp_path / "ran").exists()
 
@@ -143,7 +147,7 @@ def test_a_saved_backbone_refuses_other_weights(photos, timm_folder, tmp_path):
     loaded = zsl.load(tmp_path / "model.pt")
     before = loaded.extract(photos[:1])
     save_file({key: 2 * value for key, value in network.state_dict().items()}, folder / "model.safetensors")
-    with pytest.raises(ZslError, match="not those that the model was trained with"):
+    with pytest.raises(DownloadError):
         loaded.extract(photos[:1])
     assert not np.allclose(ResNet(str(folder)).extract(photos[:1]), before)
 
@@ -151,10 +155,10 @@ def test_a_saved_backbone_refuses_other_weights(photos, timm_folder, tmp_path):
 def test_a_damaged_or_incomplete_model_folder_is_named(photos, timm_folder):
     folder, _ = timm_folder
     (folder / "model.safetensors").write_bytes(b"cut short")
-    with pytest.raises(ZslError, match="damaged"):
+    with pytest.raises(UnreadableFileError):
         ResNet(str(folder)).extract(photos)
     (folder / "config.json").unlink()
-    with pytest.raises(ZslError, match=r"no config\.json"):
+    with pytest.raises(UnsupportedError, match=r"no config\.json"):
         ResNet(str(folder)).extract(photos)
 
 
@@ -172,32 +176,127 @@ def test_a_large_jpeg_is_decoded_reduced_and_upright_unless_the_model_was_traine
     exif, sizes, cropped = Image.Exif(), [], Preprocessing.cropped
     exif[0x0112] = 6  # turned on its side
     Image.open(photos[0]).resize((1600, 1200)).save(large := tmp_path / "large.jpg", exif=exif)
+    ResNet(str(timm_folder[0])).preprocessing()
     monkeypatch.setattr(Preprocessing, "cropped", lambda *both: sizes.append(both[1].size) or cropped(*both))
     storage.save(ResNet(str(timm_folder[0]), approximate=False), tmp_path / "model.pt")
     plain = zsl.load(tmp_path / "model.pt").extract([large])
     np.testing.assert_allclose(ResNet(str(timm_folder[0])).extract([large]), plain, atol=0.05 * plain.max())
-    assert sizes == [(1200, 1600), (150, 200)]
+    assert sizes == [(1200, 1600), (600, 800)]
 
 
 def test_the_network_is_kept_between_calls_and_left_out_of_copies(photos, timm_folder, monkeypatch):
     backbone = ResNet(str(timm_folder[0]))
     backbone.extract(photos[:1])
-    monkeypatch.delattr(ResNet, "_network")
+    monkeypatch.delattr(Backbone, "_network")
     assert len(backbone.extract(photos[1:])) == 4
     assert copy.deepcopy(backbone) == backbone and len(pickle.dumps(backbone)) < 1000
 
 
-def test_a_saved_backbone_asks_the_hub_for_its_own_revision(timm_folder, tmp_path, monkeypatch):
-    snapshot, asked = tmp_path / "snapshots" / ("ab" * 20), []
-    snapshot.parent.mkdir()
-    timm_folder[0].rename(snapshot)
-    monkeypatch.setattr(
-        "zsl.features.images.backbone.model_files",
-        lambda model, names, revision: asked.append(revision) or [snapshot / name for name in names],
-    )
-    storage.save(ResNet("someone/resnet"), tmp_path / "model.pt")
-    zsl.load(tmp_path / "model.pt").preprocessing()
-    assert asked == [None, "ab" * 20]
+TINY = {"hidden_size": 16, "intermediate_size": 24, "num_hidden_layers": 2, "num_attention_heads": 2}
+
+
+def checkpoint_of(kind):
+    """A small network, its processor, and its features as its library gives them."""
+    import transformers as t
+
+    def pooled(network, inputs):
+        return network(**inputs).pooler_output.flatten(1)
+
+    def embedded(network, inputs):
+        return network.vision_model(*inputs.values()).pooler_output
+
+    dino = t.BitImageProcessor(size={"shortest_edge": 37}, crop_size=32)
+    towers = {"text_config": TINY | {"vocab_size": 9}, "vision_config": TINY | {"image_size": 32}}
+    match kind:
+        case "dinov2":
+            return t.Dinov2Model(t.Dinov2Config(**TINY)), dino, pooled
+        case "registers":
+            return t.Dinov2WithRegistersModel(t.Dinov2WithRegistersConfig(**TINY)), dino, pooled
+        case "bilinear siglip" | "sharded":
+            processor = t.SiglipImageProcessor(
+                size={"height": 32, "width": 32}, resample=2, image_mean=[0.3] * 3
+            )
+            return t.SiglipModel(t.SiglipConfig(**towers)), processor, embedded
+        case "resnet":
+            config = t.ResNetConfig(embedding_size=8, hidden_sizes=[8, 16], depths=[1, 1])
+            return t.ResNetModel(config), t.ConvNextImageProcessor(size={"shortest_edge": 32}), pooled
+        case "classifier":  # saved without a pooler
+            network = t.ViTForImageClassification(t.ViTConfig(**TINY, image_size=32))
+            processor = t.ViTImageProcessor(size={"height": 32, "width": 32})
+            return network, processor, lambda network, inputs: network.vit(**inputs).last_hidden_state[:, 0]
+        case "naflex":  # patches and a mask, which only its own processor makes
+            config = t.Siglip2Config(
+                text_config=towers["text_config"], vision_config=TINY | {"num_patches": 16}
+            )
+            return t.Siglip2Model(config), t.Siglip2ImageProcessor(max_num_patches=16), embedded
+
+
+def saved(kind, folder):
+    network, processor, features = checkpoint_of(kind)
+    with torch.no_grad():
+        scrambled(network).save_pretrained(folder, max_shard_size="20KB" if kind == "sharded" else "1GB")
+    processor.save_pretrained(folder)
+    return lambda photos: features(
+        network, processor(list(map(Image.open, photos)), return_tensors="pt")
+    ).detach()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "kind", ["dinov2", "registers", "bilinear siglip", "sharded", "resnet", "classifier", "naflex"]
+)
+def test_any_checkpoint_gives_its_own_librarys_features_and_is_saved(kind, photos, tmp_path):
+    expected = saved(kind, folder := tmp_path / "net")(photos)
+    backbone = DINOv2(str(folder)) if kind == "registers" else Backbone(str(folder))
+    assert_alike(backbone.extract(photos), expected)
+    storage.save(backbone, tmp_path / "model.pt")
+    assert_alike(zsl.load(tmp_path / "model.pt").extract(list(map(Image.open, photos))), expected)
+    if kind == "naflex":
+        with pytest.raises(UnsupportedError, match="--from-features"):
+            backbone.traceable()
+    else:
+        crops = torch.tensor(
+            np.stack([backbone.preprocessing().cropped(Image.open(each)) for each in photos])
+        )
+        assert_alike(backbone.traceable().features([crops]).numpy(), expected)
+
+
+@pytest.mark.slow
+def test_what_would_run_only_in_part_or_needs_its_own_code_is_unsupported(photos, tmp_path):
+    saved("dinov2", folder := tmp_path / "net")
+    weights = load_file(folder / "model.safetensors") | {"embeddings.register_tokens": torch.ones(1, 4, 16)}
+    save_file(weights, folder / "model.safetensors", {"format": "pt"})
+    with pytest.raises(UnsupportedError, match="register_tokens"):
+        DINOv2(str(folder)).extract(photos)
+    (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    config = {"model_type": "own", "auto_map": {"AutoConfig": "own.Config", "AutoModel": "own.Model"}}
+    (folder / "config.json").write_text(json.dumps(config))
+    with pytest.raises(UnsupportedError, match="runs no code"):
+        DINOv2(str(folder)).extract(photos)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.slow
+def test_a_saved_model_keeps_the_preprocessing_that_it_was_trained_with(photos, tmp_path):
+    expected = saved("bilinear siglip", folder := tmp_path / "net")(photos)
+    storage.save(SigLIP(str(folder)), tmp_path / "model.pt")
+    (folder / "preprocessor_config.json").rename(tmp_path / "processor.json")
+    assert_alike(zsl.load(tmp_path / "model.pt").extract(photos), expected)
+
+    usual = SigLIP(str(folder)).extract(photos)  # as format 2 had it, whatever the checkpoint said
+    (tmp_path / "processor.json").rename(folder / "preprocessor_config.json")
+    content = torch.load(tmp_path / "model.pt") | {"format_version": 2}
+    del content["model"]["state"]["steps"], content["model"]["state"]["as_published"]
+    torch.save(content, tmp_path / "old.pt")
+    np.testing.assert_array_equal(zsl.load(tmp_path / "old.pt").extract(photos), usual)
+    assert not np.allclose(usual, expected, atol=0.01)
+
+
+@pytest.mark.gpu
+def test_a_gpu_gives_the_features_of_the_cpu(photos, timm_folder, empty_cache):
+    on_gpu = ResNet(str(timm_folder[0]), device="cuda").extract(photos)
+    shutil.rmtree(empty_cache)
+    assert_alike(on_gpu, torch.from_numpy(ResNet(str(timm_folder[0]), device="cpu").extract(photos)))
 
 
 def test_pixels_are_grey_levels_in_reading_order():
@@ -235,9 +334,3 @@ def test_dinov2_reproduces_the_stored_bird_features(data_dir):
         files, expected = stored["files"][::2000], stored["features"][::2000].astype(np.float32)
     features = DINOv2().extract([data_dir / "birds/images" / file for file in files])
     assert torch.cosine_similarity(torch.from_numpy(features), torch.from_numpy(expected)).min() > 0.998
-
-
-@pytest.mark.gpu
-def test_a_gpu_gives_the_features_of_the_cpu(photos, timm_folder):
-    on_cpu, on_gpu = (ResNet(str(timm_folder[0]), device=d).extract(photos) for d in ("cpu", "cuda"))
-    assert_alike(on_gpu, torch.from_numpy(on_cpu))

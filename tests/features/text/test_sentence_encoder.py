@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import zsl
-from zsl import ZslError, ZslWarning
+from zsl.errors import DownloadError, UnreadableFileError, UnsupportedError
 from zsl.features.text import sentence_encoder
 from zsl.features.text.articles import ArticleReader
 from zsl.features.text.sentence_encoder import SentenceEncoder
@@ -31,11 +31,6 @@ def tiny(tmp_path_factory):
     save_file(network.state_dict(), folder / "model.safetensors")
     BertWordPieceTokenizer({word: at for at, word in enumerate(WORDS)}).save(str(folder / "tokenizer.json"))
     return folder, network
-
-
-@pytest.fixture(autouse=True)
-def empty_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("ZSL_CACHE_DIR", str(tmp_path / "cache"))
 
 
 def test_it_is_the_mean_token_whatever_else_is_in_the_batch(tiny):
@@ -98,21 +93,12 @@ def test_an_encoder_of_format_1_keeps_the_mean_and_no_prompt(tiny, tmp_path):
     assert torch.equal(old.embed(["a cube"]), plain.embed(["a cube"]))
 
 
-def test_a_pinned_encoder_outlives_a_change_to_its_repository(tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    monkeypatch.setattr("zsl.features.text.pooling.settings_file", lambda model, name, revision: {})
-    repository = tmp_path / "models--someone--tiny"
-    for commit in "a" * 40, "b" * 40:
-        shutil.copytree(tiny[0], repository / "snapshots" / commit)
-    with (repository / "snapshots" / ("b" * 40) / "config.json").open("a") as file:
-        file.write(" ")
-    (repository / "refs").mkdir()
-    (repository / "refs/main").write_text("a" * 40)
-    pinned = SentenceEncoder("someone/tiny").pinned()
-    (repository / "refs/main").write_text("b" * 40)
-    assert pinned.revision == "a" * 40
-    assert SentenceEncoder("someone/tiny").pinned().checksum != pinned.checksum
-    assert pinned.embed(["a cube"]).shape == (1, 16)
+def test_an_encoder_with_a_layer_that_would_be_left_out_is_refused(tiny, tmp_path):
+    folder = with_settings(tiny, tmp_path / "own", {})
+    (tmp_path / "own/2_Dense").mkdir()
+    (tmp_path / "own/2_Dense/config.json").write_text("{}")
+    with pytest.raises(UnsupportedError):
+        SentenceEncoder(folder).embed(["a cube"])
 
 
 def test_cached_sentences_need_no_network(tiny, monkeypatch):
@@ -120,14 +106,6 @@ def test_cached_sentences_need_no_network(tiny, monkeypatch):
     first = encoder.embed(["a cube", "a ball"])
     monkeypatch.setattr(sentence_encoder, "_load", None)
     assert torch.equal(encoder.embed(["a ball", "a cube"]), first.flip(0))
-
-
-def test_a_damaged_cache_only_warns(tiny, tmp_path):
-    encoder = SentenceEncoder(str(tiny[0]))
-    first = encoder.embed(["a cube"])
-    next(tmp_path.rglob("*.sqlite")).write_bytes(b"not a database" * 20)
-    with pytest.warns(ZslWarning, match="without the cache"):
-        assert torch.equal(encoder.embed(["a cube"]), first)
 
 
 def test_a_saved_model_names_its_encoder_and_refuses_another(tiny, tmp_path, monkeypatch):
@@ -146,27 +124,24 @@ def test_a_saved_model_names_its_encoder_and_refuses_another(tiny, tmp_path, mon
 
     with (tmp_path / "mine" / "tokenizer.json").open("a") as file:
         file.write(" ")
-    with pytest.raises(ZslError, match="not those that the model was trained with"):
+    with pytest.raises(DownloadError):
         loaded.predict_classifiers(new)
     (tmp_path / "mine" / "model.safetensors").unlink()
-    with pytest.raises(ZslError, match=r"has no model\.safetensors"):
+    with pytest.raises(UnsupportedError, match=r"has no model\.safetensors"):
         loaded.predict_classifiers(new)
 
 
 def test_damaged_weights_are_named(tiny, tmp_path):
     shutil.copytree(tiny[0], tmp_path / "cut")
     (tmp_path / "cut" / "model.safetensors").write_bytes(b"cut")
-    with pytest.raises(ZslError, match="damaged, or is no sentence encoder"):
+    with pytest.raises(UnreadableFileError):
         SentenceEncoder(str(tmp_path / "cut")).embed(["a cube"])
 
 
-def test_a_failed_download_offers_a_way_out(monkeypatch):
-    def offline(address):
-        raise ConnectionError
-
-    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda model, name, revision: None)
-    monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", offline)
-    with pytest.raises(ZslError, match="set encoder to None"):
+def test_a_failed_download_offers_a_way_out(monkeypatch, tmp_path):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    with pytest.raises(DownloadError, match="set encoder to None"):
         zsl.ZeroShotClassifierCV().check({"a": "A cube."})
 
 

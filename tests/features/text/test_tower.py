@@ -12,7 +12,7 @@ from safetensors.torch import load_file, save_file
 from torch.nn.functional import normalize
 
 import zsl
-from zsl import ZslError
+from zsl.errors import DownloadError, UnreadableFileError, UnsupportedError
 from zsl.features import SigLIP
 from zsl.features.text import tower
 from zsl.features.text.tower import TextTower
@@ -76,16 +76,15 @@ def assert_agrees(name, network, tokenizer, processor, photos, least):
     length = network.config.text_config.max_position_embeddings
     ids = tokenizer(TEXTS, padding=padding, truncation=True, max_length=length, return_tensors="pt").input_ids
     theirs = network.eval()(input_ids=ids, **processor(photos, return_tensors="pt"))
-    model = zsl.VisionLanguageClassifier(str(name))
     width = theirs.text_embeds.shape[1]
-    images = torch.from_numpy(model.extractor().parts[0].extract(photos))
+    images = torch.from_numpy(TextTower(str(name)).backbone().extract(photos))
     for ours, expected in (
         (TextTower(str(name)).embed(TEXTS), theirs.text_embeds),
         (images, theirs.image_embeds),
     ):
         cosines = normalize(ours) @ expected.T
         assert cosines.diagonal().min() > least and cosines.argmax(1).tolist() == list(range(len(ours)))
-    assert model.tower_.checkpoint()[1:3] == (width, pytest.approx(network.logit_scale.exp().item()))
+    assert TextTower(str(name)).checkpoint()[1:3] == (width, pytest.approx(network.logit_scale.exp().item()))
 
 
 def test_a_checkpoint_of_either_kind_agrees_with_transformers(checkpoint, photos):
@@ -98,7 +97,7 @@ def test_the_default_model_agrees_with_transformers(data_dir):
     paths = [next(folder.iterdir()) for folder in sorted((data_dir / "birds" / "images").iterdir())[::70]]
     photos = [Image.open(path).convert("RGB").crop((0, 20, 224, 200)) for path in paths]
     network, both = (each.from_pretrained(SigLIP.model) for each in (AutoModel, AutoProcessor))
-    assert_agrees(SigLIP.model, network, both.tokenizer, both.image_processor, photos, least=0.995)
+    assert_agrees(SigLIP.model, network, both.tokenizer, both.image_processor, photos, least=0.998)
 
 
 def test_a_saved_model_reads_images_from_any_working_folder(checkpoint, photos, tmp_path, monkeypatch):
@@ -110,6 +109,36 @@ def test_a_saved_model_reads_images_from_any_working_folder(checkpoint, photos, 
     loaded = zsl.load(tmp_path / "model.pt").add_classes(["robin"])
     expected = model.add_classes(["robin"]).predict_proba(x)
     np.testing.assert_allclose(loaded.predict_proba(loaded.extract(photos)), expected, atol=1e-5)
+
+
+def test_gradients_reach_the_token_embeddings(checkpoint):
+    network = TextTower(str(checkpoint[0])).network()
+    ids, other = network.tokenize(["a jay", "b jay"]).split(1)
+    embeddings = network.token_embedding(ids)
+    embeddings[:, network.first_word :] = network.token_embedding(other)[:, network.first_word :]
+    found = network(ids, embeddings.requires_grad_())
+    torch.testing.assert_close(found, network(other))
+    assert not torch.allclose(found, network(ids))
+    found[0, 0].backward()
+    assert embeddings.grad[0, network.first_word].abs().sum() > 0
+
+
+@torch.no_grad()
+def test_an_open_clip_checkpoint_agrees_with_open_clip(photos, tmp_path):
+    open_clip = pytest.importorskip("open_clip")
+    vision = {"image_size": 32, "layers": 1, "width": 16, "head_width": 8, "patch_size": 8}
+    sizes = {"embed_dim": 12, "vision_cfg": vision, "text_cfg": {"width": 16, "heads": 2, "layers": 1}}
+    config = {"model_cfg": sizes, "preprocess_cfg": {"mean": [0.5] * 3, "std": [0.4] * 3}}
+    (tmp_path / "open_clip_config.json").write_text(json.dumps(config))
+    torch.save(open_clip.CLIP(**sizes).state_dict(), tmp_path / "open_clip_pytorch_model.bin")
+    network, transform = open_clip.create_model_from_pretrained(f"local-dir:{tmp_path}")
+    ours = TextTower(str(tmp_path))
+    images = network.encode_image(torch.stack(list(map(transform, photos))))
+    assert torch.cosine_similarity(torch.from_numpy(ours.backbone().extract(photos)), images).min() > 0.999
+    texts = network.encode_text(open_clip.tokenize(TEXTS))
+    assert torch.cosine_similarity(ours.embed(TEXTS), texts).min() > 0.999
+    assert ours.checkpoint() == ("open_clip", 12, pytest.approx(1 / 0.07), None)
+    assert ours.backbone().traceable().views[0].crop == 32
 
 
 def test_each_text_is_embedded_once(checkpoint, monkeypatch):
@@ -130,13 +159,14 @@ def test_other_or_missing_files_are_named(checkpoint):
     pinned, weights = TextTower(str(folder)).pinned(), load_file(folder / "model.safetensors")
     del weights["text_model.final_layer_norm.bias"]
     save_file(weights, folder / "model.safetensors", {"format": "pt"})
-    with pytest.raises(ZslError, match="not those that the model was made with"):
+    with pytest.raises(DownloadError):
         pinned.embed(TEXTS)
-    with pytest.raises(ZslError, match=r"final_layer_norm\.bias"):
+    with pytest.raises(UnreadableFileError, match=r"final_layer_norm\.bias"):
         TextTower(str(folder)).embed(TEXTS)
+    checkpoint[1].save_pretrained(folder)
     (folder / "tokenizer_config.json").unlink()
-    with pytest.raises(ZslError, match=r"has no tokenizer_config\.json"):
+    with pytest.raises(UnreadableFileError, match=r"has no tokenizer_config\.json"):
         TextTower(str(folder)).embed(TEXTS)
     (folder / "config.json").write_text('{"model_type": "bert"}')
-    with pytest.raises(ZslError, match="no model of the CLIP or SigLIP kind"):
-        zsl.VisionLanguageClassifier(str(folder)).add_classes(["jay"])
+    with pytest.raises(UnsupportedError):
+        TextTower(str(folder)).checkpoint()

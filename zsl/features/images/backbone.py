@@ -1,26 +1,35 @@
-"""What the pretrained networks share: batches, precision, the cache, and their place in a saved model."""
+"""Image features from any pretrained network."""
 
-from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
-from pathlib import Path
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
-from torch import nn
+from PIL import Image
+from safetensors.torch import load_file
+from torch import Tensor, nn
 
 from zsl.arrays import resolve_device
-from zsl.errors import ZslError
-from zsl.features.images.base import Images, as_sequence, decoded
-from zsl.features.images.cache import FeatureCache, check_batch_size
-from zsl.features.images.eight_bits import MEASURED, has_eight_bits, use_eight_bits
-from zsl.features.images.preprocessing import Preprocessing
+from zsl.errors import DownloadError, UnsupportedError, ZslError, ZslWarning
+from zsl.features.cache import remembered
+from zsl.features.images.extraction import Extractor, Plan
+from zsl.features.images.preprocessing import Preprocessing, Standardise, plainly_described
+from zsl.features.images.reading import Stage, check_batch_size
+from zsl.features.images.towers import plain_tower
 from zsl.features.images.traceable import Traceable, View
-from zsl.features.weights import MODEL_FILES, checksum_of, model_files, revision_of
+from zsl.features.libraries import ImageModel, library_of, loading
+from zsl.features.locations import is_local
+from zsl.features.weights import ModelFiles, Pretrained
+from zsl.storage import stored
 
-BACKBONE_FIELDS = "model", "checksum", "batch_size", "revision", "approximate"
-Network = TypeVar("Network", bound="Backbone")
+BACKBONE_FIELDS = "model", "checksum", "batch_size", "revision", "approximate", "steps", "as_published"
+DEFAULT_SIGLIP, DEFAULT_DINOV2 = "google/siglip-base-patch16-224", "facebook/dinov2-small"
+CLIP_COLOURS = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
+Self = TypeVar("Self", bound="Backbone")
 
 
 def has_bfloat16(device: torch.device) -> bool:
@@ -30,18 +39,26 @@ def has_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
+@stored("backbone", *BACKBONE_FIELDS)
 @dataclass(frozen=True)
-class Backbone(ABC):
-    """A pretrained network, by name.
+class Backbone(Pretrained, Extractor):
+    """The features of any image model that `transformers`, `timm` or `open_clip` loads.
+
+    The checkpoint's own preprocessing is used, and none of its code is run. The features are a two-tower
+    model's image embedding, and otherwise the pooled output that a classifier's last layer would get.
 
     Args:
-        model: a name on the Hugging Face hub, or a folder with `config.json` and `model.safetensors`.
-        checksum: the SHA-256 of those files. With it, as in a saved model, other weights are refused.
-        batch_size: by default 4 on a CPU and 128 on a GPU.
+        model: a name on the Hugging Face hub, a name of timm's, or a folder.
+        checksum: the SHA-256 of the config and the weights. With it, other weights are refused.
+        batch_size: by default 4 on a CPU and 128 on a GPU. It is halved whenever memory runs out.
         device: `"auto"`, `"cpu"`, `"cuda"` or `"cuda:N"`.
-        revision: the commit to download from the hub.
+        revision: the commit, tag or branch on the hub. No other is ever used in its place.
         approximate: allow two shortcuts that move the features slightly: decoding a large JPEG at a reduced
-            size and, for the default SigLIP, 8-bit integers on a CPU that lacks bfloat16.
+            size, and decoding JPEGs on a GPU.
+
+    Example:
+        >>> Backbone("timm/resnet18.a1_in1k").extract(["jay.jpg", "crow.jpg"]).shape  # doctest: +SKIP
+        (2, 512)
     """
 
     model: str
@@ -50,106 +67,178 @@ class Backbone(ABC):
     device: str = "auto"
     revision: str | None = None
     approximate: bool = True
+    # A saved model holds its preprocessing. One of format 1 or 2 keeps its family's usual one.
+    steps: Sequence[Any] | None = field(default=None, kw_only=True, repr=False, compare=False)
+    as_published: bool = field(default=True, kw_only=True, repr=False)
 
-    family: ClassVar[str]
+    family: ClassVar[str | None] = None
 
     def __post_init__(self) -> None:
         check_batch_size(self.batch_size)
 
-    def extract(self, images: Images) -> np.ndarray:
-        """(n, d) in float32. The network is not even loaded when the cache has every image."""
-        device, steps = resolve_device(self.device), self.preprocessing()
-        checksum = self._checked(self._files())
-        precision = self._precision(checksum, device)
-        # Scaling down by two or more afterwards hides how the decoder scaled.
-        least_side = 2 * steps.resize if self.approximate else None
+    def plan(self) -> Plan:
+        """The network is not loaded until an image is missing from the cache."""
+        device, checksum, steps = resolve_device(self.device), self.verified(), self.preprocessing()
+        half = has_bfloat16(device)
 
-        def compute(crops: np.ndarray) -> np.ndarray:
-            network = self._ready(checksum, device, precision)
-            half = precision == torch.bfloat16
-            with torch.inference_mode(), torch.autocast(device.type, torch.bfloat16, enabled=half):
-                return network(steps.standardised(torch.from_numpy(crops).to(device))).float().cpu().numpy()
+        def compute(*inputs: Tensor) -> Tensor:
+            network = self._kept(
+                (checksum, repr(steps), device), lambda: self._on_device(device, steps, half)
+            )
+            with torch.autocast(device.type, torch.bfloat16, enabled=half):
+                return network(*inputs).float()
 
-        settings = {
-            "checksum": checksum,
-            "steps": steps,
-            "precision": str(precision),
-            "least_side": least_side,
-        }
-        # A CPU is fastest on batches whose activations stay in its caches.
-        batch_size = self.batch_size or (4 if device.type == "cpu" else 128)
-        return FeatureCache(self.family, settings).rows(
-            as_sequence(images), lambda image: steps.cropped(decoded(image, least_side)), compute, batch_size
+        if steps is None:
+            settings = self.files().processor()
+            prepare = partial(
+                _arrays, self._kept((checksum, str(settings)), lambda: self._image_model().transform)
+            )
+        else:
+            settings, prepare = steps._asdict(), lambda image: [steps.cropped(image)]
+        stage = Stage(
+            settings=repr((checksum, settings, half, self.as_published)),
+            prepare=prepare,
+            compute=compute,
+            device=device,
+            # A CPU is fastest on batches whose activations stay in its caches.
+            batch_size=self.batch_size or (4 if device.type == "cpu" else 128),
+            # Scaling down by two or more afterwards hides how the decoder scaled.
+            least_side=2 * steps.resize if steps and self.approximate else None,
+            shares_decoding=self.as_published,
+            crop_tensor=steps.cropped_tensor if steps and steps.like_transformers else None,
         )
+        return Plan([stage])
 
     def network(self) -> nn.Module:
         """A new copy in float32 on the CPU, from standardised pixels to features."""
-        return self._built()
+        self.verified()
+        with loading(self.model):
+            return self._network().float().eval().requires_grad_(False)
 
-    def preprocessing(self) -> Preprocessing:
-        return Preprocessing()
+    def preprocessing(self) -> Preprocessing | None:
+        """The checkpoint's own. It is None where only its library can do it, which is then left to."""
+        if self.steps is not None:
+            return _as_steps(self.steps)
+        files = self.files()
+        if not self.as_published:
+            return _usual_preprocessing(self.family, files.config)
+        settings = {}
+        if files.library == "transformers":
+            try:
+                settings = files.processor()
+            except DownloadError:  # the usual steps are right for these two
+                if files.model not in (DEFAULT_SIGLIP, DEFAULT_DINOV2):
+                    raise
+            if not settings:
+                return _usual_preprocessing(files.config.get("model_type", self.family), files.config)
+            if steps := plainly_described(settings):
+                return steps
+        found = remembered(("preprocessing", self.verified(), settings), self._probed_preprocessing)
+        return _as_steps(found) if found else None
 
     def traceable(self) -> Traceable:
         """What `zsl export` puts in its graph."""
-        steps, network = self.preprocessing(), self.network()
-        view = View(steps.resize, steps.crop if steps.keep_shape else None)
-        return Traceable([view], lambda views: network(steps.standardised(views[0]).contiguous()))
+        if (steps := self.preprocessing()) is None:
+            raise UnsupportedError(
+                f"{self.model!r} prepares an image in a way that the exported graph cannot follow. "
+                "Add --from-features for a graph that starts after it."
+            )
+        # The graph squashes the image or crops it, so a crop after squashing is cut here.
+        crop, filter = steps.crop if steps.keep_shape else None, steps.filter.removeprefix("bi")
+        view = View(steps.resize, crop, filter, steps.like_transformers)
+        start, standardise, network = steps.margin(view.side), Standardise(steps), self.network()
+        kept = slice(start, start + steps.crop)
+        return Traceable([view], lambda views: network(standardise(views[0][:, kept, kept]).contiguous()))
 
-    def for_saving(self: Network) -> Network:
-        """A copy that accepts only the files that are there now, from any working folder."""
-        local = Path(self.model).expanduser()
-        pinned = replace(self, model=str(local.resolve())) if local.exists() else self
-        if self.checksum:  # a loaded model is saved again without its network's files
-            return pinned
-        files = self._files()
-        return replace(pinned, checksum=checksum_of(files), revision=revision_of(files) or self.revision)
+    def files(self) -> ModelFiles:
+        if "/" not in str(self.model) and not is_local(self.model):
+            import timm
+
+            with suppress(RuntimeError):  # it has no such weights
+                if getattr(known := timm.get_pretrained_cfg(self.model), "hf_hub_id", None):
+                    return ModelFiles.of(known.hf_hub_id, self.revision)
+        return super().files()
+
+    def for_saving(self: Self) -> Self:
+        saved = super().for_saving()
+        with suppress(ZslError):  # a loaded model is saved again without the files
+            return saved._with(steps=self.preprocessing())
+        return saved
 
     def __getstate__(self) -> dict[str, Any]:
         """Copies and pickles leave the loaded network behind."""
         return {name: value for name, value in vars(self).items() if name != "_loaded"}
 
-    def _precision(self, checksum: str, device: torch.device) -> torch.dtype:
-        if has_bfloat16(device):
-            return torch.bfloat16
-        return (
-            torch.int8
-            if self.approximate and checksum in MEASURED and has_eight_bits(device)
-            else torch.float32
-        )
-
-    def _ready(self, checksum: str, device: torch.device, precision: torch.dtype) -> nn.Module:
-        """The network on `device`, kept for the next call."""
+    def _kept(self, key: object, make: Callable[[], Any]) -> Any:
         loaded = vars(self).setdefault("_loaded", {})
-        if (checksum, device) not in loaded:
-            network = self._built()
-            if precision == torch.int8:
-                use_eight_bits(network)
-            elif precision == torch.bfloat16:
-                for layer in network.modules():
-                    if isinstance(layer, nn.Linear | nn.Conv2d):  # autocast would, for every batch
-                        layer.bfloat16()
-            loaded[checksum, device] = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        return loaded[checksum, device]
+        if key not in loaded:
+            loaded[key] = make()
+        return loaded[key]
 
-    def _built(self) -> nn.Module:
-        self._checked(files := self._files())
-        try:
-            return self._network(files).eval().requires_grad_(False)
-        except (OSError, KeyError, RuntimeError, SafetensorError, TypeError, ValueError) as error:
-            cause = str(error).partition("\n")[0]
-            raise ZslError(f"{self.model!r} is damaged, or is no {self.family} model: {cause}") from error
+    @torch.inference_mode(False)
+    def _on_device(self, device: torch.device, steps: Preprocessing | None, half: bool) -> nn.Module:
+        network = self.network() if steps is None else nn.Sequential(Standardise(steps), self.network())
+        for layer in network.modules():
+            if half and type(layer) in (nn.Linear, nn.Conv2d):  # autocast would, for every batch
+                layer.bfloat16()
+            if isinstance(layer, nn.Conv2d):
+                layer.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return network.to(device)
 
-    def _checked(self, files: list[Path]) -> str:
-        found = checksum_of(files)
-        if self.checksum not in (None, found):
-            raise ZslError(
-                f"The weights of {self.model!r} (SHA-256 {found[:12]}) are not those that the model was "
-                f"trained with ({str(self.checksum)[:12]}). Restore those, or train again."
-            )
-        return found
+    def _network(self) -> nn.Module:
+        """Our own tower where it matches the checkpoint exactly, and otherwise its library's."""
+        files, steps = self.files(), self.preprocessing()
+        kind = files.config.get("model_type") if self.as_published else self.family
+        plain = files.layout[1] == "model.safetensors" and not (files.folder / "adapter_config.json").exists()
+        if kind in ("dinov2", "siglip") and plain and steps is not None:
+            with suppress(KeyError):
+                tower, whole = plain_tower(kind, files.config, load_file(files.weights()[0]), steps.crop)
+                if not whole and not self.as_published:
+                    message = (
+                        f"This model was trained on only a part of {self.model!r}. Fit it again to use all."
+                    )
+                    warnings.warn(message, ZslWarning, stacklevel=2)
+                if whole or not self.as_published:
+                    return tower
+        return self._image_model().network
 
-    def _files(self) -> list[Path]:
-        return model_files(self.model, MODEL_FILES, self.revision)
+    def _image_model(self) -> ImageModel:
+        with loading(self.model):
+            return library_of(self.files()).image_model(self.files())
 
-    @abstractmethod
-    def _network(self, files: list[Path]) -> nn.Module: ...
+    def _probed_preprocessing(self) -> Preprocessing | None:
+        _, transform, steps = self._image_model()
+        assert transform is not None
+        if steps is not None and steps.agrees_with(transform):
+            return steps
+        wide, tall = (transform(Image.new("RGB", size)) for size in ((300, 200), (200, 300)))
+        if wide[0].shape != tall[0].shape:
+            raise UnsupportedError(f"{self.model!r} takes images at no fixed size. Choose another backbone.")
+        return None
+
+
+def _arrays(transform: Callable[[Image.Image], Sequence[Tensor]], image: Image.Image) -> list[np.ndarray]:
+    return [tensor.numpy() for tensor in transform(image)]
+
+
+def _as_steps(values: Sequence[Any]) -> Preprocessing:
+    return Preprocessing._make(tuple(value) if isinstance(value, list) else value for value in values)
+
+
+def _usual_preprocessing(family: str | None, config: dict[str, Any]) -> Preprocessing:
+    """For a checkpoint that does not say."""
+    side = config.get("vision_config", {}).get("image_size", 224)
+    if family in ("dinov2", "dinov2_with_registers"):
+        return Preprocessing()
+    if family == "siglip":
+        return Preprocessing(side, side, (0.5, 0.5, 0.5), (0.5, 0.5, 0.5), keep_shape=False)
+    if family == "clip":
+        return Preprocessing(side, side, *CLIP_COLOURS)
+    if family == "timm":
+        data = config["pretrained_cfg"] | config
+        side = data["input_size"][-1]
+        return _as_steps(Preprocessing(int(side / data["crop_pct"]), side, data["mean"], data["std"]))
+    raise UnsupportedError(
+        f"A {family!r} model needs a preprocessor_config.json, to say how it takes images. "
+        "Save its image processor in its folder, or choose an image model."
+    )

@@ -7,15 +7,16 @@ import numpy as np
 from PIL import Image
 from torch.nn.functional import normalize
 
-from zsl.errors import ZslError
-from zsl.features.images.base import ImageFeatures, Images, Precomputed, as_sequence
+from zsl.errors import SettingError
+from zsl.features.images.base import ImageFeatures, ImageSource, Precomputed
+from zsl.features.images.extraction import Extractor, Plan, plan_of
 from zsl.features.images.traceable import Traceable, side_by_side
 from zsl.storage import stored
 
 
 @stored("concatenated_features", "parts")
 @dataclass(frozen=True)
-class Concatenated:
+class Concatenated(Extractor):
     """The features of each of `parts`, scaled to unit length so that none drowns the others.
 
     Args:
@@ -32,17 +33,25 @@ class Concatenated:
     def __post_init__(self) -> None:
         listed = isinstance(self.parts, Sequence) and len(self.parts) > 0
         if not listed or not all(hasattr(part, "extract") for part in self.parts):
-            raise ZslError(f"`parts` must be a list of image feature extractors, not {self.parts!r}.")
+            raise SettingError(f"`parts` must be a list of image feature extractors, not {self.parts!r}.")
         if any(isinstance(part, Precomputed) for part in self.parts):
-            raise ZslError("Precomputed features cannot be a part: name the backbone that made them instead.")
+            raise SettingError(
+                "Precomputed features cannot be a part: name the backbone that made them instead."
+            )
 
     @property
     def widths(self) -> list[int]:
         return [width for part in self.parts for width in block_widths(part) or ()]
 
-    def extract(self, images: Images) -> np.ndarray:
-        images = as_sequence(images)
-        return np.hstack([_unit_rows(part.extract(images)) for part in self.parts], dtype=np.float32)
+    def plan(self) -> Plan:
+        plans = [plan_of(part) for part in self.parts]
+
+        def combine(rows: list[np.ndarray], images: Sequence[ImageSource]) -> np.ndarray:
+            remaining = iter(rows)
+            blocks = [plan.combine([next(remaining) for _ in plan.stages], images) for plan in plans]
+            return np.hstack([_unit_rows(block) for block in blocks], dtype=np.float32)
+
+        return Plan([stage for plan in plans for stage in plan.stages], combine)
 
     def traceable(self) -> Traceable:
         return side_by_side(self.parts, normalize)

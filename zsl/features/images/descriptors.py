@@ -6,20 +6,21 @@ from functools import cache
 
 import numpy as np
 import torch
-from PIL import ImageOps
+from PIL import Image, ImageOps
+from torch import Tensor
 
-from zsl.arrays import require_memory, resolve_device
-from zsl.errors import ZslError, listed
-from zsl.features.images.base import Images, ImageSource, as_sequence, decoded
-from zsl.features.images.cache import FeatureCache, check_batch_size
+from zsl.arrays import resolve_device
+from zsl.errors import SettingError, listed
 from zsl.features.images.codebooks import CELLS, Codebook, pictures_for
+from zsl.features.images.extraction import Extractor, Plan
 from zsl.features.images.match_kernels import KINDS, STRIDE, MatchKernel
+from zsl.features.images.reading import Stage, check_batch_size
 from zsl.storage import stored
 
 
 @stored("kernel_descriptors", "kinds", "words", "size", "batch_size")
 @dataclass(frozen=True)
-class KernelDescriptors:
+class KernelDescriptors(Extractor):
     """Votes of 16×16 patches, every 8 pixels, for a codebook's words, pooled over 1×1 to 4×4 cells.
 
     Each kind gives a unit-length block of 30 × `words` columns: 120,000 in all by default. The image is
@@ -49,31 +50,34 @@ class KernelDescriptors:
     def __post_init__(self) -> None:
         check_batch_size(self.batch_size)
         if not self.kinds or not set(self.kinds) <= set(KINDS):
-            raise ZslError(f"The descriptors' kinds must be a list from {listed(KINDS)}, not {self.kinds}.")
+            raise SettingError(
+                f"The descriptors' kinds must be a list from {listed(KINDS)}, not {self.kinds}."
+            )
         if not isinstance(self.words, int) or not 2 <= self.words <= 10_000:
-            raise ZslError(f"A codebook has from 2 to 10,000 words, not {self.words}.")
+            raise SettingError(f"A codebook has from 2 to 10,000 words, not {self.words}.")
         if not isinstance(self.size, int) or self.size not in range(40, 1025, STRIDE):
-            raise ZslError(f"The descriptors' size must be a multiple of 8 from 40 to 1024, not {self.size}.")
+            raise SettingError(
+                f"The descriptors' size must be a multiple of 8 from 40 to 1024, not {self.size}."
+            )
 
     @property
     def widths(self) -> list[int]:
         return [CELLS * self.words] * len(self.kinds)
 
-    def extract(self, images: Images) -> np.ndarray:
-        """(n, kinds × 30 × words) in float32. The cache holds them in float16."""
-        images, device = as_sequence(images), resolve_device(self.device)
-        what, advice = f"Describing {len(images):,} images", "use fewer images, kinds or words"
-        require_memory(len(images) * sum(self.widths) * (2 + 4), torch.device("cpu"), what, advice)
+    def plan(self) -> Plan:
+        """The cache holds the features in float16."""
+        device = resolve_device(self.device)
         encoders = cache(lambda: self._encoders(device))
 
-        def compute(crops: np.ndarray) -> np.ndarray:
-            pixels = torch.from_numpy(crops).to(device).float()
-            blocks = [codebook.pooled(describe(pixels)) for describe, codebook in encoders()]
-            return torch.cat(blocks, dim=1).half().cpu().numpy()
+        def compute(crops: Tensor) -> Tensor:
+            pixels = crops.float()
+            return torch.cat(
+                [codebook.pooled(describe(pixels)) for describe, codebook in encoders()], 1
+            ).half()
 
-        settings = {"kinds": list(self.kinds), "words": self.words, "size": self.size}
+        settings = repr(("descriptors", list(self.kinds), self.words, self.size))
         batch_size = self.batch_size or (1 if device.type == "cpu" else 32)
-        return FeatureCache("descriptors", settings).rows(images, self._cropped, compute, batch_size)
+        return Plan([Stage(settings, self._cropped, compute, device, batch_size, dtype=np.float16)])
 
     def _encoders(self, device: torch.device) -> list[tuple[MatchKernel, Codebook]]:
         pictures = pictures_for(self.words)
@@ -82,5 +86,5 @@ class KernelDescriptors:
             for kind in self.kinds
         ]
 
-    def _cropped(self, image: ImageSource) -> np.ndarray:
-        return np.asarray(ImageOps.fit(decoded(image), (self.size, self.size)))
+    def _cropped(self, image: Image.Image) -> list[np.ndarray]:
+        return [np.asarray(ImageOps.fit(image, (self.size, self.size)))]

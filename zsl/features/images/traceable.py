@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from zsl.errors import ZslError
+from zsl.errors import UnsupportedError
 
 
 class View(NamedTuple):
@@ -15,6 +15,7 @@ class View(NamedTuple):
     resize: int
     crop: int | None = None
     filter: str = "cubic"  # or "linear"
+    round_down: bool = False  # the crop's margin, which is otherwise rounded to the nearest even number
 
     @property
     def side(self) -> int:
@@ -22,7 +23,7 @@ class View(NamedTuple):
 
 
 class Traceable(NamedTuple):
-    """`features` takes one (1, side, side, 3) tensor from 0 to 255 for each of `views`, and gives (1, d)."""
+    """`features` takes one (n, side, side, 3) tensor from 0 to 255 for each of `views`, and gives (n, d)."""
 
     views: Sequence[View]
     features: Callable[[Sequence[Tensor]], Tensor]
@@ -30,7 +31,7 @@ class Traceable(NamedTuple):
 
 def traceable_of(extractor: object) -> Traceable:
     if not hasattr(extractor, "traceable"):
-        raise ZslError(
+        raise UnsupportedError(
             f"The image features {type(extractor).__name__} cannot be exported. "
             "Add --from-features for a graph that starts after them."
         )

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from zsl.errors import ZslError, check_number
+from zsl.errors import SettingError, check_number
 from zsl.features.text.base import TextFeatures, Texts
 from zsl.features.text.tfidf import Tfidf
 from zsl.storage import stored
@@ -31,7 +31,7 @@ class CLSI:
         check_number("CLSI's n_clusters", self.n_clusters, least=1)
         check_number("CLSI's keep", self.keep, above=0)
         if self.keep > 1:
-            raise ZslError(f"CLSI's keep is a share of each cluster's texts, up to 1, not {self.keep}.")
+            raise SettingError(f"CLSI's keep is a share of each cluster's texts, up to 1, not {self.keep}.")
 
     def fit(self, descriptions: Sequence[Texts]) -> "CLSI":
         fitted = copy(self)

@@ -1,15 +1,14 @@
 """How a sentence encoder asks to be used, in the files that sentence-transformers publishes it with."""
 
 import re
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
-from zsl.errors import ZslError, ZslWarning, listed
-from zsl.features.weights import settings_file
+from zsl.errors import UnsupportedError, listed
+from zsl.features.weights import ModelFiles
 
 
 def _mean(states: Tensor, weights: Tensor) -> Tensor:
@@ -34,34 +33,33 @@ def pooled(states: Tensor, real: Tensor, pooling: str) -> Tensor:
 
 def checked_pooling(pooling: str, model: str) -> str:
     if not set(pooling.split("+")) <= set(_POOLINGS):
-        raise ZslError(
+        raise UnsupportedError(
             f"The encoder {model!r} asks for the pooling {pooling!r}. zsl has {listed(_POOLINGS, 9)}."
         )
     return pooling
 
 
-def own_pooling(model: str, revision: str | None) -> str:
+def own_pooling(files: ModelFiles) -> str:
     """The mean, for an encoder that does not say."""
-    settings = settings_file(model, "1_Pooling/config.json", revision)
-    if not settings.get("include_prompt", True) or settings_file(model, "2_Dense/config.json", revision):
-        message = (
-            f"The encoder {model!r} has a dense layer after its pooling, or pools without its prompt. "
-            "zsl does neither, so its embeddings differ from the published ones."
+    settings = files.settings("1_Pooling/config.json")
+    if not settings.get("include_prompt", True) or files.has("2_Dense/config.json"):
+        raise UnsupportedError(
+            f"The encoder {files.model!r} has a dense layer after its pooling, or pools without its prompt, "
+            "and zsl does neither. Choose another encoder."
         )
-        warnings.warn(message, ZslWarning, stacklevel=2)
     flags = [key.removeprefix("pooling_mode_") for key in settings if key.startswith("pooling_mode_")]
     modes = settings.get("pooling_mode") or [flag for flag in flags if settings[f"pooling_mode_{flag}"]]
     named = "+".join([modes] if isinstance(modes, str) else modes)
     return re.sub("_tokens?", "", named) or "mean"
 
 
-def own_prompt(model: str, revision: str | None) -> str:
+def own_prompt(files: ModelFiles) -> str:
     """Its default prompt, or else the one for documents, which descriptions are."""
-    settings = settings_file(model, "config_sentence_transformers.json", revision)
+    settings = files.settings("config_sentence_transformers.json")
     prompts = settings.get("prompts") or {}
     for name in settings.get("default_prompt_name"), "document", "passage", "corpus":
         if prompts.get(name):
             return prompts[name]
     # The E5 models name theirs only in their model cards: "query: " for texts that are used as features.
-    is_e5 = re.fullmatch(r"(multilingual-)?e5-(small|base|large)(-v2|-unsupervised)?", Path(model).name)
+    is_e5 = re.fullmatch(r"(multilingual-)?e5-(small|base|large)(-v2|-unsupervised)?", Path(files.model).name)
     return "query: " if is_e5 else ""

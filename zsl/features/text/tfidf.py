@@ -7,11 +7,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import torch
-from sklearn.feature_extraction import DictVectorizer
-from sklearn.feature_extraction.text import TfidfTransformer
 from torch import Tensor
 
-from zsl.errors import ZslError, check_number
+from zsl.errors import DataError, check_number
 from zsl.features.text.base import Texts, mean_direction
 from zsl.features.text.words import count_words, stem_of
 from zsl.storage import stored
@@ -32,11 +30,14 @@ class Tfidf:
     idf_: Tensor = field(init=False, repr=False, compare=False)
 
     def fit(self, descriptions: Sequence[Texts]) -> "Tfidf":
+        from sklearn.feature_extraction import DictVectorizer  # slow to import
+        from sklearn.feature_extraction.text import TfidfTransformer
+
         check_number("min_word_length", self.min_word_length, least=1)
         # A class is one document, so that its having many texts does not make its own words common.
         terms = [self.terms("\n".join(texts)) for texts in descriptions]
         if not any(terms):
-            raise ZslError("The descriptions hold only stop words and very short words. Write fuller ones.")
+            raise DataError("The descriptions hold only stop words and very short words. Write fuller ones.")
         counter = DictVectorizer()
         fitted = copy(self)
         fitted.idf_ = torch.from_numpy(TfidfTransformer().fit(counter.fit_transform(terms)).idf_).float()
@@ -53,6 +54,8 @@ class Tfidf:
         return counts
 
     def _weights(self, texts: list[str]) -> Tensor:
+        from sklearn.feature_extraction import DictVectorizer
+
         counter = DictVectorizer(dtype=np.float32).fit([dict.fromkeys(self.vocabulary_, 1)])
         counts = counter.transform([self.terms(text) for text in texts])
         counts.data = 1 + np.log(counts.data)

@@ -1,16 +1,17 @@
 """The module that declares each part of the extractors and kernels."""
 
 HOMES = {
-    "alexnet_fc6": "zsl.features.images.alexnet",
+    "alexnet_fc6": "zsl.features.images.named",
     "precomputed_features": "zsl.features.images.base",
-    "clip": "zsl.features.images.clip",
+    "backbone": "zsl.features.images.backbone",
+    "clip": "zsl.features.images.named",
     "concatenated_features": "zsl.features.images.concatenated",
     "kernel_descriptors": "zsl.features.images.descriptors",
-    "dinov2": "zsl.features.images.dinov2",
+    "dinov2": "zsl.features.images.named",
     "pixels": "zsl.features.images.pixels",
-    "resnet": "zsl.features.images.resnet",
-    "logits": "zsl.features.images.resnet",
-    "siglip": "zsl.features.images.siglip",
+    "resnet": "zsl.features.images.named",
+    "logits": "zsl.features.images.named",
+    "siglip": "zsl.features.images.named",
     "article_reader": "zsl.features.text.articles",
     "clsi": "zsl.features.text.clsi",
     "sentence_encoder": "zsl.features.text.sentence_encoder",

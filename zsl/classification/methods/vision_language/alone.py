@@ -12,7 +12,7 @@ from zsl.classification.methods.vision_language.prompts import ClassReader, colo
 from zsl.classification.model import ESTIMATOR_FIELDS, ZeroShotEstimator
 from zsl.classification.text.descriptions import parse_descriptions
 from zsl.errors import ZslError
-from zsl.features.images.siglip import SigLIP
+from zsl.features import SigLIP
 from zsl.features.text.tower import TextTower
 from zsl.storage import stored
 

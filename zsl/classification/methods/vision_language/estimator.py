@@ -44,8 +44,8 @@ from zsl.classification.model import ESTIMATOR_FIELDS, ZeroShotEstimator
 from zsl.classification.text.descriptions import parse_descriptions
 from zsl.classification.unknown import NameTest, StrangerTest
 from zsl.errors import ZslError
+from zsl.features import SigLIP
 from zsl.features.images.base import ImageFeatures, Images, as_sequence
-from zsl.features.images.siglip import SigLIP
 from zsl.features.text.base import Texts
 from zsl.features.text.tower import TextTower
 from zsl.storage import stored

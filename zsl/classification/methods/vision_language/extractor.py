@@ -1,11 +1,9 @@
 """The image features that go with a text tower."""
 
 from zsl.errors import ZslError
+from zsl.features import CLIP, DINOv2, SigLIP
 from zsl.features.images.base import ImageFeatures
-from zsl.features.images.clip import CLIP
 from zsl.features.images.concatenated import Concatenated
-from zsl.features.images.dinov2 import DINOv2
-from zsl.features.images.siglip import SigLIP
 from zsl.features.text.tower import TextTower
 
 DINOV2_WIDTH = 384
