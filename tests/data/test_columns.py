@@ -3,15 +3,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from zsl.data.layouts.columns import Reading, is_id_name
+from zsl.data.layouts.columns import is_id_name
 from zsl.data.layouts.description_files import read_descriptions
+from zsl.data.layouts.reader import Hints
 from zsl.data.sets.own import load_own
 from zsl.errors import ZslError, ZslWarning
 
 
-def classes_of(files, text, reading=None, name="d.csv"):
+def classes_of(files, text, hints=None, name="d.csv"):
     files(texts={name: text})
-    return list(read_descriptions(Path(name), reading).descriptions)
+    return list(read_descriptions(Path(name), hints).descriptions)
 
 
 @pytest.mark.parametrize(
@@ -49,9 +50,9 @@ def test_the_class_column_is_found(files, text):
 def test_two_possible_columns_are_a_question_unless_something_settles_it(files, name, text):
     with pytest.raises(ZslError, match=r"such as 'Aves'.*data\.class_column=NAME, or --class-column"):
         classes_of(files, text, name=name)
-    assert classes_of(files, text, Reading("Species"), name)[0] == "jay"
-    assert classes_of(files, text, Reading(known=lambda: ["Jay"]), name)[0] == "jay"
-    assert classes_of(files, text, Reading(known=lambda: ["Aves"]), name) == ["Aves"]
+    assert classes_of(files, text, Hints("Species"), name)[0] == "jay"
+    assert classes_of(files, text, Hints(known=["Jay"]), name)[0] == "jay"
+    assert classes_of(files, text, Hints(known=["Aves"]), name) == ["Aves"]
 
 
 @pytest.mark.parametrize(
@@ -73,7 +74,7 @@ def test_many_classes_with_a_name_each_are_no_question(files):
 
 
 def test_a_model_of_numbered_classes_is_given_numbers(files):
-    assert classes_of(files, "label,name,text|2,jay,a", Reading(known=lambda: ["0", "1"])) == ["2"]
+    assert classes_of(files, "label,name,text|2,jay,a", Hints(known=["0", "1"])) == ["2"]
 
 
 @pytest.mark.parametrize("text", ["jay: A blue bird.|wren: A brown one.", "jay 1 0 0|wren 0 1 1"])
@@ -128,9 +129,9 @@ def test_what_is_named_like_an_id():
 )
 def test_an_id_is_no_attribute_unless_a_model_was_trained_with_it(files, name, text):
     files(texts={name: text})
-    described = read_descriptions(Path(name), reading := Reading())
+    described = read_descriptions(Path(name))
     assert (described.attribute_names, described.descriptions["jay"].tolist()) == (["red"], [1])
-    assert "'taxon_id' is named like an id" in reading.notes[0]
+    assert "'taxon_id' is named like an id" in described.notes[0]
     kept = read_descriptions(Path(name), attribute_names=["taxon_id", "red"])
     assert kept.descriptions["jay"].tolist() == [48, 1]
 

@@ -97,7 +97,7 @@ def test_a_column_of_remarks_is_no_attribute(tmp_path):
         ("d.csv", "jay,blue\nwren,brown", "no column 'class'"),
         ("d.csv", "class,red\njay,0\njay,1", r"row 3: 'jay' already has other attributes, at .*row 2"),
         ("d.json", '{"jay": "blue",\n}', r"d\.json, line [12]: this is not JSON"),
-        ("d.json", '{"jay": "blue", "wren": [1]}', "'wren' has numbers, and others have texts"),
+        ("d.json", '{"jay": "blue", "wren": [1]}', "'wren' is not described as 'jay' is"),
         ("d.json", '{"jay": [1], "wren": "brown"}', "'wren' is not described as 'jay' is"),
         ("d.json", '{"jay": [1], "wren": [1, 2]}', "'wren' has 2 attributes, and 'jay' has 1"),
         ("d.json", '{"jay": {"a": 1}, "wren": {"b": 1}}', "class 'wren' has no attribute 'a'"),

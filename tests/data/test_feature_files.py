@@ -6,9 +6,7 @@ import torch
 from scipy.io import savemat
 
 from zsl.data.formats import array_files, sizes
-from zsl.data.layouts import feature_files
-from zsl.data.layouts.feature_files import read_features
-from zsl.data.layouts.kinds import holds_features
+from zsl.data.layouts.feature_files import holds_features, read_features
 from zsl.errors import ZslError
 
 FEATURES = np.random.default_rng(0).normal(size=(6, 4)).astype(np.float32)
@@ -55,12 +53,11 @@ def test_a_compressed_file_that_cannot_fit_is_refused(tmp_path, monkeypatch):
         ({"a": FEATURES, "b": FEATURES}, "no array named `features`, only 'a', 'b'"),
         ({"features": FEATURES, "labels": ["a"]}, "6 rows of `features` and 1 `labels`"),
         ({"features": FEATURES, "labels": np.eye(6)}, r"`labels` has shape \(6, 6\)"),
-        ({"features": FEATURES, "labels": WITH_NAN[:, 0]}, r"row 4 \(from 0\) of `labels` is NaN"),
         ({"features": FEATURES, "labels": np.array(list("aabbcc"), object)}, "Python objects"),
     ],
 )
 def test_faults_are_named(tmp_path, monkeypatch, arrays, message):
-    monkeypatch.setattr(feature_files, "_BLOCK_VALUES", 12)
+    monkeypatch.setattr(array_files, "_BLOCK_VALUES", 12)
     np.savez(tmp_path / "f.npz", **arrays)
     with pytest.raises(ZslError, match=message):
         read_features(tmp_path / "f.npz")

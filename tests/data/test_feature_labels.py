@@ -7,11 +7,10 @@ import pandas as pd
 import pytest
 import torch
 
-from zsl.data.layouts.columns import Reading
-from zsl.data.layouts.feature_files import read_features
-from zsl.data.layouts.kinds import holds_features
+from zsl.data.layouts.feature_files import holds_features, read_features
+from zsl.data.layouts.reader import Hints
 from zsl.data.sets.own import load_own
-from zsl.errors import ZslError, ZslWarning
+from zsl.errors import AmbiguousInputError, ZslError
 
 X = np.random.default_rng(0).normal(size=(4, 3)).astype(np.float32)
 Y = ["jay", "jay", "wren", "wren"]
@@ -42,7 +41,7 @@ def test_two_tables_are_joined_by_ids_that_are_numbers(files):
     pd.DataFrame(X).assign(id=range(10, 14)).to_csv("f.csv", index=False)
     assert load_own(features="f.csv", labels="y.csv").labels.tolist() == Y
     pd.DataFrame(X).assign(id=range(4)).to_csv("f.csv", index=False)
-    with pytest.warns(ZslWarning, match="joined in order"):
+    with pytest.raises(AmbiguousInputError):
         load_own(features="f.csv", labels="y.csv")
 
 
@@ -52,14 +51,14 @@ def test_a_class_number_and_a_fold_are_no_features(files, name):
     table.to_csv(name) if name == "f.csv" else table.to_excel(name)
     assert holds_features(Path(name))
     assert read_features(Path(name)).labels == list("0011")
-    assert np.allclose(read_features(Path(name), Reading(needs_labels=False)).features, X)
+    assert np.allclose(read_features(Path(name), Hints(needs_labels=False)).features, X)
 
 
 @pytest.mark.parametrize(("train", "test"), [("", "_test"), ("_train", "_val")])
 def test_testing_never_takes_the_training_arrays(files, train, test):
     np.savez("f.npz", **{f"X{train}": X, f"y{train}": Y, f"X{test}": X[1:3], f"y{test}": Y[1:3]})
     assert read_features(Path("f.npz")).labels == Y
-    assert read_features(Path("f.npz"), part="test").labels == Y[1:3]
+    assert read_features(Path("f.npz"), Hints(part="test")).labels == Y[1:3]
 
 
 def test_dictionaries_as_pytorch_users_save_them(files):

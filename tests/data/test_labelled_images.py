@@ -5,9 +5,9 @@ import pytest
 from scipy.io import savemat
 
 from zsl.data.checks.inspection import class_findings
-from zsl.data.layouts.kinds import holds_features
+from zsl.data.layouts.feature_files import holds_features
 from zsl.data.sets.own import load_own, read_own
-from zsl.errors import ZslError, ZslWarning
+from zsl.errors import AmbiguousInputError, ZslError
 
 
 def labelled(images, **options):
@@ -28,7 +28,7 @@ def test_training_and_testing_each_read_their_own_part(files, train, test):
     files(f"d/{train}/a/1.jpg d/{train}/b/2.jpg d/{test}/a/3.jpg d/{test}/b/4.jpg")
     assert labelled("d") == {f"d/{train}/a/1.jpg": "a", f"d/{train}/b/2.jpg": "b"}
     assert labelled("d", part="test") == {f"d/{test}/a/3.jpg": "a", f"d/{test}/b/4.jpg": "b"}
-    assert "alone. Left out:" in load_own(images="d").notes[0]
+    assert load_own(images="d").part == "train"
 
 
 def test_a_train_may_be_a_vehicle(files):
@@ -63,14 +63,14 @@ def test_a_competition_is_read_from_its_table_or_its_folders(files, name, text):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("labels.csv", "id,label|1,jay|2,wren", r"row 2: '1' could be .*data\.labels=FILE or --labels"),
-        ("train.csv", "id,label|2,wren|3,jay", "row 3: there is no image '3'"),
-        ("train.csv", "id,jay,wren|1,1,1|2,0,1", "row 2: not one class alone"),
+        ("labels.csv", "id,label|1,jay|2,wren", "row 2: .*'1' could be"),
+        ("train.csv", "id,label|2,wren|3,jay", "row 3: .*'3' is not found"),
+        ("train.csv", "id,jay,wren|1,1,1|2,0,1", "row 2: .* several labels"),
         ("train.csv", "id,age,site|1,3,a|2,4,b", "no column 'class'.*class_column"),
         (
             "export.csv",
-            "id,url,image_url,species|8,https://x,https://x/a.jpg,",
-            "'image_url'.* Download the images first",
+            "id,url,image_url,species|8,https://x,https://x/a.jpg,jay",
+            "download them first",
         ),
     ],
 )
@@ -82,7 +82,7 @@ def test_a_table_that_cannot_be_followed_says_why(files, name, text, message):
 
 def test_photographs_from_two_cameras_are_not_two_classes(files):
     files("d/IMG_1.jpg d/IMG_2.jpg d/DSC_1.jpg d/DSC_2.jpg")
-    with pytest.raises(ZslError, match="no class folders"):
+    with pytest.raises(ZslError, match="has no labels"):
         load_own(images="d")
 
 
@@ -128,7 +128,7 @@ def test_a_hugging_face_data_set_has_its_names_and_parts(files):
     parquet.write_table(table, "hub/data/validation-00000-of-00001.parquet")
     hidden = table.set_column(1, "label", pa.array([-1, -1]))
     parquet.write_table(hidden, "hub/data/test-00000-of-00001-9f3c2a.parquet")
-    assert "only 'val' is read" in read_own(images="hub", part="test")[0].notes[0]
+    assert read_own(images="hub", part="test")[0].part == "val"
 
 
 def test_a_model_that_reads_names_needs_no_text_for_each_and_a_near_name_is_a_warning(files):
@@ -179,7 +179,7 @@ def test_each_part_has_its_own_table(files):
     files("d/images/1.jpg d/images/2.jpg d/images/3.jpg", tables)
     assert labelled("d", part="test") == {"d/images/1.jpg": "b", "d/images/3.jpg": "a"}
     files("d/test/1.jpg d/test/3.jpg")
-    with pytest.raises(ZslError, match="no class folders"):
+    with pytest.raises(ZslError, match="has no labels"):
         labelled("d/test", part="test")
 
 
@@ -203,19 +203,20 @@ def test_described_folders_go_before_other_labels(files):
     assert load_own("t.csv", "d").classes == ["jay", "wren"]
 
 
-def test_a_table_beside_the_images_is_read_or_named(files):
+def test_a_table_beside_the_images_is_read_or_asked_about(files):
     table = "file_name,breed|1.jpg,pug|2.jpg,collie"
-    files("d/1.jpg d/2.jpg e/x/1.jpg e/y/2.jpg", {"d/metadata.csv": table, "e/labels.csv": table})
+    files("d/1.jpg d/2.jpg e/x/1.jpg e/x/2.jpg", {"d/metadata.csv": table, "e/labels.csv": table})
     assert labelled("d") == {"d/1.jpg": "pug", "d/2.jpg": "collie"}
-    with pytest.warns(ZslWarning, match="labels.csv' is not read"):
+    with pytest.raises(AmbiguousInputError, match="--labels"):
         labelled("e")
+    assert labelled("e", labels="e/labels.csv") == {"e/x/1.jpg": "pug", "e/x/2.jpg": "collie"}
+    assert labelled("e", known=["x", "y"]) == {"e/x/1.jpg": "x", "e/x/2.jpg": "x"}
 
 
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("t.csv", "jay_1.jpg,jay,train|wren_1.jpg,wren,val"),
-        ("t.txt", "jay_1 1 1 1|wren_1 2 1 2"),
+        ("t.csv", "jay_1.jpg,jay,day|wren_1.jpg,wren,night"),
         ("t.json", '{"jay_1.jpg": "jay", "wren_1.jpg": "wren"}'),
     ],
 )

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from zsl.data.sets.own import load_own
-from zsl.errors import ZslError, ZslWarning
+from zsl.errors import ZslError
 
 FILES = ["photos/blue_jay/a.jpg", "photos/blue_jay/may/b.JPG", "photos/Grünfink/a.png"]
 
@@ -85,10 +85,10 @@ def test_class_numbers_match_however_a_program_wrote_them():
     assert data.descriptions == {"7": ("a",), "10": ("b",)}
 
 
-def test_an_image_outside_the_class_folders_is_left_out_with_a_warning():
+def test_an_image_outside_the_class_folders_is_unlabelled():
     write("photos/cover.jpg", "")
-    with pytest.warns(ZslWarning, match=r"left out: 'cover\.jpg'"):
-        assert_is_the_data(load_own("d.csv", "photos"))
+    assert_is_the_data(data := load_own("d.csv", "photos"))
+    assert data.unlabelled_images == [Path("photos/cover.jpg")]
 
 
 @pytest.mark.parametrize(
@@ -106,9 +106,9 @@ def test_a_class_with_no_description_is_refused(rows, message):
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ("photos/x.jpg,wren", r"row 2: there is no image 'photos/x\.jpg'"),
-        (f"{FILES[0]},", "row 2: the label is empty"),
-        (f"{FILES[0]},wren\n{FILES[0]},jay", "row 3: .* labelled 'jay' here, and 'wren' above"),
+        ("photos/x.jpg,wren", r"row 2: .*'photos/x\.jpg'"),
+        (f"{FILES[0]},", "has no labels"),
+        (f"{FILES[0]},wren\n{FILES[0]},jay", "row 3: .* 'wren', 'jay'"),
         (f"{FILES[0]},wren", "only the class 'wren'"),
     ],
 )
@@ -122,7 +122,7 @@ def test_faults_in_a_table_of_paths_are_named(rows, message):
     [
         (None, "Give either"),
         ("fotos", "no images at fotos"),
-        (FILES[0], "neither a folder"),
+        (FILES[0], "no folder"),
         (2024, "at 2024"),
     ],
 )

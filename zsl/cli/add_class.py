@@ -119,14 +119,15 @@ def _from_file(model: "ZeroShotEstimator", args: argparse.Namespace) -> dict[str
     """With any attributes in the model's order."""
     from zsl.cli.saved import class_names
     from zsl.data.layouts.class_lists import read_name_list
-    from zsl.data.layouts.columns import Reading
     from zsl.data.layouts.description_files import in_order, read_descriptions
+    from zsl.data.layouts.reader import Hints
+    from zsl.data.sets.own import require_class_column
 
-    reading = Reading(args.class_column, lambda: class_names(model))
+    hints = Hints(args.class_column, class_names(model))
     class_list = args.class_names and read_name_list(args.class_names)
-    described = read_descriptions(args.descriptions, reading, class_list, model.attribute_names_)
-    reading.require_choice_followed()
-    say(*reading.notes)
+    described = read_descriptions(args.descriptions, hints, class_list, model.attribute_names_)
+    require_class_column(args.class_column, described.class_column)
+    say(*described.notes)
     wanted, names = described.descriptions, described.attribute_names
     if args.name is not None:
         if not (matched := match_names([args.name], wanted)):

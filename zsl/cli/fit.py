@@ -75,17 +75,17 @@ def run(args: argparse.Namespace) -> None:
 def _may_be_runs(args: argparse.Namespace) -> bool:
     """A table of numbers, with no flag that says it is about images."""
     from zsl.data.formats.array_files import ARRAY_SUFFIXES
-    from zsl.data.layouts.kinds import holds_features
+    from zsl.data.layouts.feature_files import holds_features
 
     for_images = args.descriptions or args.labels or args.model or args.data.suffix.lower() in ARRAY_SUFFIXES
     return not for_images and holds_features(args.data)
 
 
 def _fit_classifier(args: argparse.Namespace) -> None:
+    from zsl.classification.build import check_before_fitting, fit_and_save, summary_of
     from zsl.classification.estimate import NO_ESTIMATE
     from zsl.cli.labelled import sources_of
     from zsl.data.sets.own import load_own
-    from zsl.classification.build import check_before_fitting, fit_and_save, summary_of
 
     sources = sources_of(args.data, args)
     reads_names = args.model == "vl" or (args.model is None and "images" in sources)

@@ -14,10 +14,9 @@ from tqdm import tqdm
 
 from zsl.cli.columns import printable
 from zsl.data.formats.images import images_under, open_image, require_images
-from zsl.data.layouts.columns import Reading
-from zsl.data.layouts.feature_files import FEATURE_SUFFIXES, read_features
-from zsl.data.layouts.kinds import holds_features
-from zsl.data.layouts.packed_images import packed_column, unpack_images
+from zsl.data.formats.records import packed_column, unpack_images
+from zsl.data.layouts.feature_files import FEATURE_SUFFIXES, holds_features, read_features
+from zsl.data.layouts.reader import Hints
 from zsl.data.names import positions_of
 from zsl.errors import ZslError, ZslWarning, listed
 
@@ -95,8 +94,8 @@ class Inputs:
             elif packed_column(path) and not holds_features(path):
                 images += unpack_images(path)
             elif path.suffix.lower() in FEATURE_SUFFIXES or holds_features(path):
-                content = read_features(path, reading := Reading(needs_labels=False), part="test")
-                for note in reading.notes:
+                content = read_features(path, Hints(part="test", needs_labels=False))
+                for note in content.notes:
                     print(printable(note), file=sys.stderr)
                 may_be_turned = path.suffix.lower() == ".mat" and not (content.labels or content.files)
                 given.append(GivenRows(path, content.features, content.files, content.columns, may_be_turned))

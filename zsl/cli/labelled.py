@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from zsl.data.layouts.kinds import holds_features
+from zsl.data.layouts.feature_files import holds_features
 
 
 def sources_of(path: Path, args: argparse.Namespace) -> dict[str, Any]:
@@ -14,4 +14,5 @@ def sources_of(path: Path, args: argparse.Namespace) -> dict[str, Any]:
         "labels": args.labels,
         "class_column": args.class_column,
         "class_names": args.class_names,
+        "skip_unreadable": args.skip_unreadable,
     }

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from zsl.errors import ZslWarning, listed
+from zsl.errors import DataWarning, listed
 
 
 def tidy(name: object) -> str:
@@ -59,7 +59,7 @@ def one_spelling(names: Iterable[str], source: object) -> dict[str, str]:
         spellings[name_key(name)][tidy(name)] += count
     if merged := [" = ".join(group) for group in spellings.values() if len(group) > 1]:
         message = f"{source}: these names are taken as one class: {listed(merged)}. Rename any that are two."
-        warnings.warn(message, ZslWarning, stacklevel=2)
+        warnings.warn(message, DataWarning, stacklevel=2)
     return {name: spellings[name_key(name)].most_common(1)[0][0] for name in counts}
 
 

@@ -16,9 +16,10 @@ import numpy as np
 
 from zsl.data.formats.sizes import require_file, require_room, unpacked_size
 from zsl.data.names import named
-from zsl.errors import ZslError, listed
+from zsl.errors import DataError, UnreadableFileError, ZslError, listed
 
 MAP_ABOVE_BYTES = 2**28
+_BLOCK_VALUES = 2**24
 Loaders = dict[str, Callable[[], np.ndarray]]
 
 
@@ -36,7 +37,9 @@ class ArrayFile:
     def require(self, names: Sequence[str]) -> str:
         if (key := self.find(names)) is None:
             present = listed(self.loaders)
-            raise ZslError(f"{self.path} has no array named `{names[0]}`, only {present}. Rename one.")
+            raise UnreadableFileError(
+                f"{self.path} has no array named `{names[0]}`, only {present}. Rename one."
+            )
         return key
 
     def __getitem__(self, key: str) -> np.ndarray:
@@ -47,17 +50,39 @@ class ArrayFile:
         """An array of names or numbers, one a row."""
         values = self[key]
         if values.size != max(values.shape, default=1):
-            raise ZslError(f"{self.path}: `{key}` has shape {values.shape}. Give one name or number a row.")
+            raise UnreadableFileError(
+                f"{self.path}: `{key}` has shape {values.shape}. Give one name or number a row."
+            )
         require_room(self.path, 16 * values.size, copies=5)  # as Python's strings
         if values.dtype.kind == "S":
             values = np.char.decode(values, "utf-8", "replace")
         if values.dtype.kind != "f":
             return [str(value).strip() for value in values.ravel().tolist()]
-        if len(bad := np.flatnonzero(~np.isfinite(values))):
-            raise ZslError(
-                f"{self.path}: row {bad[0]} (from 0) of `{key}` is NaN or infinity. Remove or repair it."
+        # Class numbers, as MATLAB stores them. NaN is a missing one.
+        return [f"{value:.15g}" if math.isfinite(value) else "" for value in values.ravel().tolist()]
+
+
+def checked_features(features: np.ndarray, path: Path) -> np.ndarray:
+    """The features, if they are a finite matrix, as float32 unless they are too large to copy."""
+    if features.ndim > 2 and features.size == len(features) * max(features.shape[1:]):
+        features = features.reshape(len(features), max(features.shape[1:]))  # (n, d, 1, 1), from a pooling
+    if features.ndim != 2 or features.dtype.kind not in "biuf" or not features.size:
+        raise DataError(
+            f"{path}: `features` must be numbers, one row an image, "
+            f"and is {features.dtype} of shape {features.shape}."
+        )
+    step = max(_BLOCK_VALUES // features.shape[1], 1)
+    for start in range(0, len(features), step):
+        with np.errstate(over="ignore"):
+            finite = np.isfinite(features[start : start + step].astype(np.float32, copy=False)).all(axis=1)
+        if not finite.all():
+            raise DataError(
+                f"{path}: row {start + finite.argmin()} (from 0) of `features` holds NaN or infinity. "
+                "Remove or repair it."
             )
-        return [f"{value:.15g}" for value in values.ravel().tolist()]  # class numbers, as MATLAB stores them
+    if isinstance(features, np.memmap) and features.nbytes > MAP_ABOVE_BYTES:
+        return features
+    return np.array(features, dtype=np.float32, order="C")
 
 
 def open_arrays(path: Path) -> ArrayFile:
@@ -76,8 +101,10 @@ def _reading(path: Path) -> Iterator[None]:
         kind, advice = path.suffix, _FORMATS[path.suffix.lower()][1]
         is_pickle = isinstance(error, pickle.UnpicklingError) and "GLOBAL" in str(error)
         if is_pickle or "Python objects" in str(error):
-            raise ZslError(f"{path} holds Python objects, which could run code. {advice}") from error
-        raise ZslError(f"{path} is cut short or is not a whole {kind} file. {advice}") from error
+            raise UnreadableFileError(
+                f"{path} holds Python objects, which could run code. {advice}"
+            ) from error
+        raise UnreadableFileError(f"{path} is cut short or is not a whole {kind} file. {advice}") from error
 
 
 def _npy(path: Path) -> Loaders:
@@ -114,7 +141,7 @@ def _npy_header(path: Path, stream: IO[bytes], size: int) -> tuple[tuple[int, ..
     if dtype.hasobject:
         raise ValueError("Python objects")
     if math.prod(shape) * max(dtype.itemsize, 1) > size:
-        raise ZslError(
+        raise UnreadableFileError(
             f"{path} is cut short: it claims an array of shape {shape}, which is too large for it."
         )
     return shape, fortran, dtype
@@ -129,7 +156,7 @@ def _torch(path: Path) -> Loaders:
         warnings.simplefilter("ignore")  # about the pickle protocol of a file that is then refused
         content = torch.load(path, map_location="cpu", weights_only=True)
     if isinstance(content, dict) and content.get("format") == "zsl":
-        raise ZslError(f"{path} is a saved model, and holds no data.")
+        raise UnreadableFileError(f"{path} is a saved model, and holds no data.")
     if not isinstance(content, dict):
         parts = content if isinstance(content, list | tuple) and len(content) in (2, 3) else [content]
         content = {f"arr_{at}": part for at, part in enumerate(parts)}
@@ -207,7 +234,9 @@ def _dataset(path: Path, key: str) -> np.ndarray:
         parts = [file[reference] for reference in dataset[()].ravel()] if is_cells else [dataset]
         require_room(path, sum(math.prod(part.shape) * part.dtype.itemsize for part in parts))
         if any(part.external or part.is_virtual for part in parts):
-            raise ZslError(f"{path}: `{key}` stands for other files. Save the numbers themselves in it.")
+            raise UnreadableFileError(
+                f"{path}: `{key}` stands for other files. Save the numbers themselves in it."
+            )
         if is_cells:  # MATLAB's texts: references to UTF-16 codes
             return np.array([part[()].astype("<u2").tobytes().decode("utf-16-le") for part in parts])
         if h5py.check_string_dtype(dataset.dtype):
@@ -235,4 +264,4 @@ LABEL_ARRAYS = ("labels", "label", "y", "targets", "target", "label list")
 
 def refuse_pickle(path: Path) -> None:
     if path.suffix.lower() in (".pkl", ".pickle", ".joblib", ".p"):
-        raise ZslError(f"{path} is a pickle, which could run code. Save its arrays with np.savez.")
+        raise UnreadableFileError(f"{path} is a pickle, which could run code. Save its arrays with np.savez.")

@@ -9,7 +9,7 @@ from zsl.data.formats.numbers import readings
 from zsl.data.formats.sizes import require_room
 from zsl.data.formats.tables import Table
 from zsl.data.formats.texts import filled_lines, require_small_file
-from zsl.errors import ZslError
+from zsl.errors import UnreadableFileError
 
 TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".dat", ".data", "")
 
@@ -34,7 +34,7 @@ def read_matrix(path: Path) -> np.ndarray | None:
     rows = list(map(cells, lines.values()))
     for number, row in zip(lines, rows, strict=True):
         if len(row) != len(top):
-            raise ZslError(
+            raise UnreadableFileError(
                 f"{path}, row {number}: it has {len(row)} numbers, and the first row has {len(top)}."
             )
     columns = [str(at) for at in range(1, len(top) + 1)]

@@ -1,5 +1,6 @@
 """JSON, JSON Lines and Parquet files, as Python's and Arrow's own objects."""
 
+import hashlib
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -9,7 +10,8 @@ from typing import Any
 
 from zsl.data.formats.sizes import require_file, require_room
 from zsl.data.formats.texts import read_text
-from zsl.errors import ZslError
+from zsl.errors import MissingDependencyError, UnreadableFileError
+from zsl.files import atomic_write, cache_dir
 
 JSON_LINES = (".jsonl", ".ndjson")
 ARROW_SUFFIXES = (".parquet", ".arrow")
@@ -32,9 +34,9 @@ def _parsed(text: str, path: Path, first_line: int, objects: Callable[[list[Any]
     except json.JSONDecodeError as error:
         advice = "Name a file of one record a line .jsonl." if error.msg == "Extra data" else "Correct it."
         line = first_line + error.lineno - 1
-        raise ZslError(f"{path}, line {line}: this is not JSON ({error.msg}). {advice}") from error
+        raise UnreadableFileError(f"{path}, line {line}: this is not JSON ({error.msg}). {advice}") from error
     except RecursionError as error:
-        raise ZslError(f"{path} is nested too deeply to be read.") from error
+        raise UnreadableFileError(f"{path} is nested too deeply to be read.") from error
 
 
 def _whole_number(digits: str) -> int | float:
@@ -47,11 +49,13 @@ def arrow_errors(path: Path) -> Iterator[None]:
     try:
         import pyarrow
     except ImportError as error:
-        raise ZslError(f"To read {path}, install pyarrow: pip install 'zsl-kit[parquet]'.") from error
+        raise MissingDependencyError(f"Reading {path}", "parquet") from error
     try:
         yield
     except (pyarrow.ArrowException, OSError) as error:
-        raise ZslError(f"{path} is cut short or is not a {path.suffix} file. Fetch it again.") from error
+        raise UnreadableFileError(
+            f"{path} is cut short or is not a {path.suffix} file. Fetch it again."
+        ) from error
 
 
 def arrow_schema(path: Path) -> Any:
@@ -88,6 +92,26 @@ def list_columns(path: Path) -> list[str]:
     """Those that hold a list of fractions in each row, as embeddings are stored."""
     of_fractions = re.compile(r"(fixed_size_|large_)?list<\w*: (halffloat|float|double)")
     return [field.name for field in arrow_schema(path) if of_fractions.match(str(field.type))]
+
+
+def packed_column(path: Path) -> str | None:
+    """The column of images, if the file holds them as Hugging Face's `datasets` does."""
+    fields = arrow_schema(path) if path.suffix.lower() in ARROW_SUFFIXES else ()
+    return next((each.name for each in fields if re.match(r"struct<.*\bbytes: ", str(each.type))), None)
+
+
+def unpack_images(path: Path) -> list[Path]:
+    """Write a file's images to the cache folder, once. They are named by row, never as the file says."""
+    images = []
+    for row, cell in enumerate(read_arrow(path)[packed_column(path)], start=1):
+        if not (data := (cell.as_py() or {}).get("bytes")):
+            raise UnreadableFileError(f"{path}, row {row}: the image is not in the file. Give its folder.")
+        image = cache_dir() / "images" / path.stem / f"row-{row}-{hashlib.sha256(data).hexdigest()[:16]}"
+        if not image.exists():
+            with atomic_write(image) as partial:
+                partial.write_bytes(data)
+        images.append(image)
+    return images
 
 
 def arrow_columns(path: Path) -> dict[str, list[Any]]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from zsl.data.formats.sizes import require_file
-from zsl.errors import ZslError
+from zsl.errors import LimitError, UnreadableFileError
 
 MAX_FILE_BYTES = 1_000_000_000
 
@@ -11,7 +11,9 @@ MAX_FILE_BYTES = 1_000_000_000
 def require_small_file(path: Path) -> None:
     require_file(path)
     if path.stat().st_size > MAX_FILE_BYTES:
-        raise ZslError(f"{path} has more than {MAX_FILE_BYTES:,} bytes, the limit for a table or text file.")
+        raise LimitError(
+            f"{path} has more than {MAX_FILE_BYTES:,} bytes, the limit for a table or text file."
+        )
 
 
 def read_text(path: Path) -> str:
@@ -20,7 +22,7 @@ def read_text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise ZslError(
+        raise UnreadableFileError(
             f"{path}, line {line}: this is not UTF-8 text. Save it as UTF-8 (in Excel, 'CSV UTF-8')."
         ) from error
 

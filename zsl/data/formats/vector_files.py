@@ -20,7 +20,7 @@ import numpy as np
 from zsl.data.formats import sizes
 from zsl.data.formats.images import is_hidden
 from zsl.data.formats.sizes import require_room
-from zsl.errors import ZslError, ZslWarning, listed
+from zsl.errors import AmbiguousInputError, DataWarning, UnreadableFileError, ZslError, listed
 
 _LONGEST_LINE = 2**20
 _UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -47,7 +47,7 @@ def read_vectors(path: Path) -> tuple[list[str], np.ndarray]:
     except ZslError:
         raise
     except Exception as error:  # gensim and each kind of archive have errors of their own
-        raise ZslError(
+        raise UnreadableFileError(
             f"Cannot read word vectors from {path} ({str(error)[:80]!r}). Give a whole word2vec binary, "
             "or a word2vec, fastText or GloVe text file."
         ) from error
@@ -78,7 +78,7 @@ def _only_member(file: Path, archive: zipfile.ZipFile) -> str:
     names = [name for name in names if not re.search(r"/$|readme|licen[cs]e|meta\.json", name, re.IGNORECASE)]
     # fastText's .bin, beside its .vec, is a whole model.
     if len(names := [name for name in names if name.lower().endswith(".vec")] or names) > 1:
-        raise ZslError(
+        raise AmbiguousInputError(
             f"{file} holds {listed(names)}. Name one in the path of the vectors, as in {file / names[-1]}."
         )
     return names[0]
@@ -126,7 +126,7 @@ def _text(path: Path, stream: IO[bytes]) -> tuple[list[str], np.ndarray]:
     for seen, (number, fields) in enumerate(rows, start=1):
         if seen == count + 1 > 1:
             message = f"{path} says that it has {count:,} words, so those from row {number} on are left out."
-            warnings.warn(message, ZslWarning, stacklevel=2)
+            warnings.warn(message, DataWarning, stacklevel=2)
             break
         word, vector = _row(fields, width, f"{path}, row {number}")
         if word not in words:
@@ -157,7 +157,7 @@ def _row(fields: list[str], width: int, place: str) -> tuple[str, np.ndarray]:
             return " ".join(token), vector
     found = len(list(takewhile(_is_number, fields[:0:-1])))
     fault = "a value is not finite" if found == width else f"it should end in {width} numbers, not {found}"
-    raise ZslError(f"{place} ({fields[0][:40]!r}): {fault}. Correct the row, or remove it.")
+    raise UnreadableFileError(f"{place} ({fields[0][:40]!r}): {fault}. Correct the row, or remove it.")
 
 
 def _is_number(field: str | bytes) -> bool:

@@ -1,1 +1,1 @@
-"""What is what in users' files: labels, images, features and descriptions. docs/reference/data.md lists them."""
+"""What a user's files mean. Each kind of input has an ordered list of readers: see `reader.py`."""

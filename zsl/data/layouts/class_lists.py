@@ -9,9 +9,10 @@ from pathlib import Path
 from zsl.data.formats.array_files import ARRAY_SUFFIXES, CLASS_NAME_ARRAYS, open_arrays
 from zsl.data.formats.records import read_json
 from zsl.data.formats.texts import filled_lines
-from zsl.data.layouts.columns import Reading, class_column, is_id_name, labels_in, no_class_column
+from zsl.data.layouts.columns import class_column, is_id_name, no_class_column, table_at
+from zsl.data.layouts.reader import Hints
 from zsl.data.names import match_names, name_key, named, tidy
-from zsl.errors import ZslError, listed
+from zsl.errors import AmbiguousInputError, DataError, UnreadableFileError, listed
 
 ORDERED_LISTS = ("classes.txt", "class_names.txt", "classnames.txt")
 CLASS_LISTS = (
@@ -54,7 +55,7 @@ def counted(count: int, labels: Iterable[object], source: Path) -> list[str]:
     numbers = {int(key) for key in map(name_key, set(labels)) if key.isdecimal()}
     if (0 in numbers) == (count in numbers) or max(numbers) > count:
         span = f"run from {min(numbers)} to {max(numbers)}" if numbers else "are no numbers"
-        raise ZslError(
+        raise AmbiguousInputError(
             f"{source} has {count} classes, and the labels {span}, which does not tell which is which. "
             f"List the classes in its order, a line such as '1 jay' each, and give {NAME_THE_LIST}."
         )
@@ -74,8 +75,8 @@ def read_name_list(path: Path) -> NameList:
     if suffix == ".json":
         return _json_list(path)
     listing = _table_list(path) if suffix in (".csv", ".tsv", ".xlsx") else text_list(path)
-    if not listing.names:
-        raise ZslError(f"{path} is empty. It needs a class's name on each line.")
+    if not listing.names or "" in listing.names:
+        raise DataError(f"{path} needs a class's name on each line.")
     return listing
 
 
@@ -107,28 +108,25 @@ def _json_list(path: Path) -> NameList:
         if all(isinstance(pair, list) and len(pair) == 2 for pair in content.values()):  # ImageNet's index
             synsets, names = ([str(pair[at]) for pair in content.values()] for at in (0, 1))
             return NameList(path, names * 2, [*content, *synsets])
-    raise ZslError(f'{path} must be a list of names, or like {{"1": "jay", "2": "wren"}}.')
+    raise UnreadableFileError(f'{path} must be a list of names, or like {{"1": "jay", "2": "wren"}}.')
 
 
 def _table_list(path: Path) -> NameList:
-    table = Reading().table(path)
-    if (column := class_column(path, table.columns, table.cells, Reading())) is None:
+    table = table_at(path, Hints())
+    if (column := class_column(path, table.columns, table.cells, Hints())) is None:
         if are_codes(table.columns[:1]) or len(table.columns) == 1:  # no header
             return text_list(path)
         raise no_class_column(path, table.columns)
     others = [name for name in table.columns if name != column and are_codes(table.cells(name))]
     codes = next((name for name in others if name and is_id_name(name)), next(iter(others), None))
-    return NameList(path, labels_in(table, column), None if codes is None else table.texts(codes))
+    return NameList(path, table.texts(column), None if codes is None else table.texts(codes))
 
 
-def named_labels(labels: list[str], names: NameList, reading: Reading) -> list[str]:
-    """Names in place of class numbers or synsets, unless the classes are described under those."""
-    known, codes = reading.known(), sorted(set(labels))
-    if len(match_names(codes, known)) == len(codes):
-        return labels
+def names_of_codes(codes: list[str], names: NameList, known: Sequence[object]) -> dict[str, str]:
+    """The name of each class number or synset."""
     by_code = names.by_code(codes)
     if absent := [code for code in codes if name_key(code) not in by_code]:
-        raise ZslError(
+        raise DataError(
             f"{names.path} has no name for the class {listed(absent)}. "
             f"Give a list that is numbered as the labels are, as {NAME_THE_LIST}."
         )
@@ -139,6 +137,4 @@ def named_labels(labels: list[str], names: NameList, reading: Reading) -> list[s
     chosen = max(short, whole, key=lambda each: len(match_names(each.values(), known)))
     # ImageNet has two classes named "crane".
     uses = Counter(name_key(name) for name in {name_key(code): chosen[code] for code in codes}.values())
-    chosen = {code: f"{name} ({code})" if uses[name_key(name)] > 1 else name for code, name in chosen.items()}
-    reading.notes.append(f"{names.path} names the classes: {codes[0]} is {chosen[codes[0]]!r}, and so on.")
-    return [chosen[label] for label in labels]
+    return {code: f"{name} ({code})" if uses[name_key(name)] > 1 else name for code, name in chosen.items()}

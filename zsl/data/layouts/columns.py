@@ -1,17 +1,18 @@
-"""Which column of a table is what: the class, the text, the image, or only an id."""
+"""Which column of a table is what: the class, the text, the image, the part, or only an id."""
 
 import re
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from zsl.data.formats.numbers import readings
+from zsl.data.formats.numbers import YES_NO, readings
 from zsl.data.formats.tables import Table, read_table
-from zsl.data.names import match_names, name_key, named
-from zsl.errors import ZslError, ZslWarning, listed
+from zsl.data.layouts.parts import part_of
+from zsl.data.layouts.reader import Hints
+from zsl.data.names import column_key, match_names, name_key, named
+from zsl.errors import AmbiguousInputError, DataError, DataWarning, listed
 
 # In each tuple the preferred name comes first.
 TEXT_COLUMN = ("description", "descriptions", "text", "article", "descriptors")
@@ -21,11 +22,12 @@ PATH_COLUMN = (
 )
 IMAGE_ID_COLUMN = ("image id", "img id", "photo id", "id code", "id")
 PART_COLUMN = ("split", "set", "data set", "subset", "partition", "fold", "kfold")
+_FLAG = re.compile(r"(is)?(train|test|val)(ing|id|idation)?(image|img|set)?")  # as in `is_train`
 _USUAL = ("class", "class name", "label", "species", "category", "name")
 _SPECIES = ("species", "species name", "scientific name", "taxon name", "common name")
 _RARER = (
     *("labels", "fine label", "classes", "label name", "category name", "breed", "taxon", "target"),
-    *("diagnosis", "class id", "label id", "category id", "taxon id", "wnid", "synset"),
+    *("diagnosis", "choice", "class id", "label id", "category id", "taxon id", "wnid", "synset"),
 )
 CLASS_COLUMN = tuple(dict.fromkeys((*_USUAL, *_SPECIES, *_RARER)))
 RANKS = ("kingdom", "phylum", "division", "order", "family", "genus")
@@ -39,32 +41,13 @@ NAME_THE_COLUMN = "Name the one with data.class_column=NAME, or --class-column N
 _FEW_CLASSES = 5  # among more, a broad group such as Aves would have two members
 
 
-class UnlabelledError(ZslError):
-    """The images have no labels at all, as a challenge's test part has none."""
+def class_columns(hints: Hints) -> tuple[str, ...]:
+    return CLASS_COLUMN if hints.class_column is None else (hints.class_column, *CLASS_COLUMN)
 
 
-@dataclass
-class Reading:
-    """What is known from outside while a file is read, and the notes on what was taken for what."""
-
-    class_column: str | None = None  # the user's choice, for each table that has such a column
-    known: Callable[[], Sequence[object]] = tuple  # class names from the other files, or from a model
-    notes: list[str] = field(default_factory=list)
-    needs_labels: bool = True  # False for features to predict, whose class column may be empty
-    followed_choice: bool = False
-
-    def table(self, path: Path, *others: tuple[str, ...]) -> Table:
-        """The table whose header has a class column or these others, or else whose first row is one."""
-        return read_table(path, [], [self.class_names(), *others])
-
-    def class_names(self) -> tuple[str, ...]:
-        return CLASS_COLUMN if self.class_column is None else (str(self.class_column), *CLASS_COLUMN)
-
-    def require_choice_followed(self) -> None:
-        if self.class_column is not None and not self.followed_choice:
-            raise ZslError(
-                f"No table has the class column {self.class_column!r}. Correct it, or leave it out."
-            )
+def table_at(path: Path, hints: Hints, others: tuple[str, ...] = ()) -> Table:
+    """The table whose header has a class column or one of `others`, or else whose first row is a header."""
+    return read_table(path, [], [class_columns(hints), *([others] if others else [])])
 
 
 def is_id_name(name: str) -> bool:
@@ -72,35 +55,60 @@ def is_id_name(name: str) -> bool:
 
 
 def has_numbers(cells: Iterable[str]) -> bool:
-    return any(map(readings, cells))
+    return any(readings(cell) or cell.lower() in YES_NO for cell in cells)
+
+
+def truth_of(cell: str) -> bool | None:
+    value = YES_NO.get(cell.lower(), readings(cell).get("."))
+    return bool(value) if value in (0, 1) else None
+
+
+def parts_in(table: Table, taken: Sequence[str | None]) -> tuple[str | None, list[str]]:
+    """The column that tells training rows from test rows, whatever its name, and each row's part."""
+    header = [name for name in table.columns if name not in taken and table.columns.count(name) == 1]
+    for name in dict.fromkeys(named(header, PART_COLUMN) + header):
+        cells, flag = table.cells(name), _FLAG.fullmatch(column_key(name))
+        if (is_named := named([name], PART_COLUMN)) or not readings(cells[0]) or flag:
+            values = set(cells) - {""}
+            if values and (any if is_named else all)(map(part_of, values)):
+                return name, cells
+            # With no class column, a column `train` of 0 and 1 marks a class.
+            if flag and (flag[1] or table.has(CLASS_COLUMN)) and None not in map(truth_of, values):
+                yes, no = flag[2], "test" if flag[2] == "train" else "train"
+                return name, [yes if truth_of(cell) else no for cell in cells]
+            if named([name], ("split", "partition")) and len(values) in (2, 3):
+                raise AmbiguousInputError(
+                    f"{table.path}: the column {name!r} holds {listed(sorted(values))}, which does not tell "
+                    "the training rows. Write train, val and test there, or name it 'fold' to use every row."
+                )
+    return None, [""] * len(table)
 
 
 def class_column(
-    source: Path, header: Sequence[str], cells: Callable[[str], list[str]], reading: Reading
+    source: Path, header: Sequence[str], cells: Callable[[str], list[str]], hints: Hints
 ) -> str | None:
     """The column that names the class, or None if none is named like one. It asks where two could.
 
     The user's choice comes first, and then the column that agrees best with the class names known.
     """
-    if reading.class_column is not None and (chosen := named(header, [str(reading.class_column)])):
-        reading.followed_choice = True
+    if hints.class_column is not None and (chosen := named(header, [hints.class_column])):
         return chosen[0]
     rivals = named(header, CLASS_COLUMN)
     if named(filled := [name for name in rivals if any(cells(name))], (*_USUAL, *_SPECIES)):
         rivals = filled
     finer = _ranks_below_class(header, cells)
-    if len(rivals := list(dict.fromkeys(rivals + finer))) > 1 and (known := reading.known()):
-        agreed = {name: len(set(match_names(set(cells(name)), known).values())) for name in rivals}
+    if len(rivals := list(dict.fromkeys(rivals + finer))) > 1 and hints.known:
+        agreed = {name: len(set(match_names(set(cells(name)), hints.known).values())) for name in rivals}
         rivals = [name for name in rivals if agreed[name] == max(agreed.values())]
     rivals = named(rivals, (*_USUAL, *_SPECIES, *finer)) or rivals
     if named(rivals, _SPECIES) and named(header, RANKS):  # there, `class` is the rank of Aves and Insecta
         rivals = named(rivals, _SPECIES)
     if len(rivals) < 2:
         return next(iter(rivals), None)
-    if column := _plain_choice({name: list(map(name_key, cells(name))) for name in rivals}, reading):
+    if column := _plain_choice({name: list(map(name_key, cells(name))) for name in rivals}, hints):
         return column
     examples = " or ".join(f"{name!r} (such as {cells(name)[0][:40]!r})" for name in rivals)
-    raise ZslError(f"{source}: the column {examples} could name the class. {NAME_THE_COLUMN}")
+    raise AmbiguousInputError(f"{source}: the column {examples} could name the class. {NAME_THE_COLUMN}")
 
 
 def _ranks_below_class(header: Sequence[str], cells: Callable[[str], list[str]]) -> list[str]:
@@ -116,35 +124,27 @@ def _ranks_below_class(header: Sequence[str], cells: Callable[[str], list[str]])
     return ranks
 
 
-def _plain_choice(keys: dict[str, list[str]], reading: Reading) -> str | None:
+def _plain_choice(keys: dict[str, list[str]], hints: Hints) -> str | None:
     """The first column, unless another divides its classes, or it may be a broad group such as Aves."""
     count = len(set(zip(*keys.values(), strict=True)))
     finest = [name for name in keys if len(set(keys[name])) == count]
     if next(iter(keys)) not in finest:
         return None
     # Of a name and its number, the name; unless the classes go by their numbers.
-    by_number = bool(known := reading.known()) and all(name_key(name).isdecimal() for name in known)
+    by_number = bool(hints.known) and all(name_key(name).isdecimal() for name in hints.known)
     first, *others = [name for name in finest if all(map(readings, keys[name])) == by_number] or finest
     narrower = named(others, ("name", "breed", "taxon", *_SPECIES, *RANKS))
     may_be_broad = named([first], ("class", "category")) and count <= _FEW_CLASSES
     return None if may_be_broad and any(keys[name] != keys[first] for name in narrower) else first
 
 
-def no_class_column(source: Path, header: Iterable[str]) -> ZslError:
+def no_class_column(source: Path, header: Iterable[str]) -> DataError:
     present = listed((name[:40] for name in header if name), most=20)
-    return ZslError(f"{source} has no column 'class'. Its header seems to be {present}. {NAME_THE_COLUMN}")
-
-
-def labels_in(table: Table, column: str) -> list[str]:
-    labels = table.texts(column)
-    if "" in labels:
-        fault = ZslError if any(labels) else UnlabelledError
-        raise fault(f"{table.place(labels.index(''))}: the label is empty. Fill it in, or remove the row.")
-    return labels
+    return DataError(f"{source} has no column 'class'. Its header seems to be {present}. {NAME_THE_COLUMN}")
 
 
 def warn_of_ids(source: Path, columns: Sequence[str], values: np.ndarray) -> None:
-    """An id among measurements outweighs them all. It shows as whole numbers, all different, and large."""
+    """Warn of columns that hold large, distinct whole numbers: an id would outweigh the measurements."""
     if len(values) < 3:
         return
     sizes, steps = np.abs(values).max(axis=0), np.diff(np.sort(values, axis=0), axis=0)
@@ -157,4 +157,4 @@ def warn_of_ids(source: Path, columns: Sequence[str], values: np.ndarray) -> Non
             f"{source}: the column {names} holds large whole numbers, all different, as an id does. "
             "It is used, and may outweigh the others. If it is an id, remove it or name it 'id'."
         )
-        warnings.warn(message, ZslWarning, stacklevel=2)
+        warnings.warn(message, DataWarning, stacklevel=2)

@@ -1,76 +1,143 @@
 """Finding the image that a row of labels means: by its path, by the end of its path, or by its id."""
 
 import os
+import re
 from collections import defaultdict
-from functools import cache, cached_property
-from pathlib import Path, PureWindowsPath
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property, lru_cache
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from zsl.data.formats.images import IMAGE_SUFFIXES, images_under
 from zsl.data.layouts.parts import part_of
 from zsl.data.names import name_key, tidy
+
+Keys = tuple[str, ...]
+_UPLOAD = re.compile(r"(/upload/(?:.*/)?)[0-9a-f]{8}-(?=[^/]+$)")  # Label Studio puts a hash before the name
 
 
 class ImageFinder:
     """For the rows of `table`. The images are in `folder`, or else under the table's own folder."""
 
     def __init__(self, table: Path, folder: Path | None = None) -> None:
-        self.table, self.folder = table, folder
-        self._starts = [table.parent, Path()] if folder is None else [folder, table.parent, Path()]
-        self._listings: dict[Path, dict[str, list[str]]] = {}
+        self.table, self.folder, self.root = table, folder, folder or table.parent
+        self._listing = cache(_listing)
 
-    def find(self, written: str, label: str = "") -> list[Path]:
-        """The images that it could mean: one, unless it is absent or ambiguous."""
-        if not written or is_address(written):
-            return []
-        if image := next(filter(None, (self._at(start, written) for start in self._starts)), None):
-            return [image]
-        *folders, name = PureWindowsPath(written).parts or [""]
-        tail = [name_key(folder) for folder in folders]
-        found = [
-            image
-            for image in self._by_stem.get(stem_key(name), [])
-            if not tail or list(map(name_key, image.parts[-len(tail) - 1 : -1])) == tail
+    def find(self, rows: Sequence[tuple[str, str, str]]) -> list[list[Path]]:
+        """For each image as written, with its label and part, the files that it could be.
+
+        A file that is absent must not be taken for its namesake. So no row may drop more of its folders
+        than another needs to, and a file that two paths fit only in part belongs to neither.
+        """
+        matches = [self._match(*row) for row in rows]
+        moves = {dropped for dropped, files in matches if files}
+        claims = defaultdict(set)
+        for (written, _, _), (dropped, files) in zip(rows, matches, strict=True):
+            if any(dropped[:length] in moves for length in range(len(dropped))):
+                files.clear()
+            elif len(files) == 1:
+                claims[files[0]].add(written)
+        return [
+            [] if dropped and len(files) == 1 and len(claims[files[0]]) > 1 else files
+            for dropped, files in matches
         ]
-        found = [image for image in found if image.suffix.lower() == Path(name).suffix.lower()] or found
-        return [image for image in found if name_key(image.parent.name) == name_key(label)] or found
 
-    def _at(self, start: Path, written: str) -> Path | None:
-        """The file, even if the table comes from a system with backslashes, or one that ignores case."""
-        if os.path.isfile(exact := start / os.path.expanduser(written)):  # noqa: PTH111, PTH113  (never raise)
-            return exact
-        path = start
-        for part in PureWindowsPath(written).parts:
-            names = [part] if part == ".." else self._listing(path).get(tidy(part).casefold(), [])
-            if len(names) != 1:
+    def finds_any(self, cells: Sequence[str]) -> bool:
+        return any(self._match(cell, "", "")[1] for cell in cells)
+
+    def _match(self, written: str, label: str, part: str) -> tuple[Keys, list[Path]]:
+        """The folders at the start of the path that had to be dropped, and the files that the rest fits."""
+        if not (path := _as_path(written)):
+            return (), []
+        exact = (self._at(start, path) for start in (self.root, self.table.parent, Path()))
+        # A bare name means an image under the root before one in the working folder.
+        if file := next(exact) or ("/" in path and next(filter(None, exact), None)):
+            return (), [file]
+        dropped, files = self._by_end(path)
+        if not files:
+            dropped, files = self._by_end(path := _UPLOAD.sub(r"\1", path))
+        preferences: list[Callable[[Path], bool]] = [
+            lambda file: file.suffix.lower() == Path(path).suffix.lower(),
+            lambda file: file.stem == Path(path).stem,
+            lambda file: part_of(part) in filter(None, map(part_of, file.relative_to(self.root).parts[:-1])),
+            lambda file: name_key(file.parent.name) == name_key(label),
+        ]
+        for prefers in preferences if len(files) > 1 else ():
+            files = list(filter(prefers, files)) or files
+        return dropped, files or list(filter(None, exact))[:1]
+
+    def _at(self, start: Path, path: str) -> Path | None:
+        """The file, even if the table comes from a system that ignores letter case."""
+        if os.path.isfile(file := start / os.path.expanduser(path)):  # noqa: PTH111, PTH113  (never raise)
+            return file
+        for name in Path(path).parts:
+            if (
+                len(names := [name] if name in ("..", "/") else self._listing(start).get(_folded(name), []))
+                != 1
+            ):
                 return None
-            path /= names[0]
-        return path if path.is_file() else None
+            start /= names[0]
+        return start if start.is_file() else None
 
-    def _listing(self, folder: Path) -> dict[str, list[str]]:
-        if folder not in self._listings:
-            names = self._listings[folder] = defaultdict(list)
-            for entry in folder.iterdir() if folder.is_dir() else ():
-                names[tidy(entry.name).casefold()].append(entry.name)
-        return self._listings[folder]
+    def _by_end(self, path: str) -> tuple[Keys, list[Path]]:
+        keys, is_absolute = path_keys(path), re.match("/|[a-zA-Z]:/", path)
+        start = next((at for at in range(len(keys)) if keys[at:] in self._ends), None)
+        files = [] if start is None else self._ends[keys[start:]]
+        if start and not is_absolute:  # only another machine's path may lead there by other folders
+            files = [file for file in files if len(file.relative_to(self.root).parts) <= len(keys) - start]
+        if start and part_of(keys[start - 1]):  # test/1.jpg is not train/1.jpg
+            files = [file for file in files if not part_of(file.absolute().parts[start - len(keys) - 1])]
+        return keys[: start or 0], list(files)
 
     @cached_property
-    def _by_stem(self) -> dict[str, list[Path]]:
-        """Ids often start again in each part, so `train.csv` never means an image in `test/`."""
-        root, own = self.folder or self.table.parent, None if self.folder else part_of(self.table.name)
-        other_parts = {"train", "test", "unlabelled"} - {own} if own in ("train", "test") else set()
-        part_of_folder = cache(lambda folder: set(map(part_of, folder.relative_to(root).parts[:1])))
-        images = defaultdict(list)
-        for image in images_under(root):
-            if not other_parts & part_of_folder(image.parent):
-                images[stem_key(image.name)].append(image)
-        return images
+    def _ends(self) -> dict[Keys, list[Path]]:
+        """The images under each end of their paths. `train.csv` never means one in `test/`: ids repeat."""
+        own = "" if self.folder else part_of(self.table.name)
+        others = {"train", "test", "predict"} - {own} if own in ("train", "test") else set()
+        ends, depth = defaultdict(list), len(self.root.parts)
+        for image in images_under(self.root):
+            if len(image.parts) == depth + 1 or part_of(image.parts[depth]) not in others:
+                keys = path_keys(image.absolute().as_posix())
+                for start in range(len(keys)):
+                    ends[keys[start:]].append(image)
+        return ends
 
 
-def stem_key(name: str) -> str:
-    """What an image's path, its file's name and its id share."""
-    path = PureWindowsPath(name)
-    return name_key(path.stem if path.suffix.lower() in IMAGE_SUFFIXES else path.name)
+def path_keys(path: str) -> Keys:
+    """The folders and the stem of a path, as they compare whatever their case and the image's suffix."""
+    *folders, name = [part for part in _as_path(path).split("/") if part not in ("", ".")] or [""]
+    stem, dot, suffix = name.rpartition(".")
+    return *map(_folder_key, folders), name_key(stem if dot + suffix.lower() in IMAGE_SUFFIXES else name)
 
 
 def is_address(text: str) -> bool:
-    return text.lower().startswith(("http://", "https://", "s3://", "gs://", "ftp://"))
+    return bool(re.match(r"[a-zA-Z][\w+-]+://", text))
+
+
+def names_a_file(text: str) -> bool:
+    return "." + _as_path(text).rpartition(".")[2].lower() in IMAGE_SUFFIXES
+
+
+def _as_path(written: str) -> str:
+    """With forward slashes; of a web address or one of Label Studio's, the path in it."""
+    if local := re.search(r"/data/local-files/?\?d=(.*)", written):
+        written = "/" + unquote(local[1], errors="surrogateescape")
+    elif is_address(written):
+        written = unquote(urlsplit(written).path)
+    elif written.startswith("/data/upload/"):
+        written = unquote(written)
+    return written.replace("\\", "/")
+
+
+_folder_key = lru_cache(2**12)(name_key)
+
+
+def _folded(name: str) -> str:
+    return tidy(name).casefold()
+
+
+def _listing(folder: Path) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    for entry in folder.iterdir() if os.access(folder, os.R_OK) and folder.is_dir() else ():
+        names[_folded(entry.name)].append(entry.name)
+    return names

@@ -3,189 +3,128 @@
 import os
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cache
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from zsl.data.dataset import Description, ImageData
-from zsl.data.layouts.class_lists import (
-    CLASS_LISTS,
-    NAME_THE_LIST,
-    NameList,
-    are_codes,
-    list_beside,
-    named_labels,
-    read_name_list,
-)
-from zsl.data.layouts.columns import Reading
+from zsl.data.formats.workbooks import SEVERAL
+from zsl.data.layouts import class_lists
+from zsl.data.layouts.class_lists import NAME_THE_LIST, NameList, are_codes, read_name_list
 from zsl.data.layouts.description_files import DescriptionFile, read_descriptions
-from zsl.data.layouts.feature_files import read_features
-from zsl.data.layouts.image_finder import stem_key
-from zsl.data.layouts.label_tables import read_label_list
-from zsl.data.layouts.labelled_images import read_labelled_images
-from zsl.data.names import joining_notes, match_names, name_key, nearest_name, one_spelling, tidy
-from zsl.errors import ZslError, ZslWarning, listed
+from zsl.data.layouts.feature_files import FeatureFile, read_features
+from zsl.data.layouts.folders import read_labelled_images
+from zsl.data.layouts.image_finder import path_keys
+from zsl.data.layouts.label_files import LabelFile, Row, read_label_file
+from zsl.data.layouts.labelled_images import NAME_THE_LABELS
+from zsl.data.layouts.parts import STAND_INS, select_part
+from zsl.data.layouts.reader import Hints
+from zsl.data.names import joining_notes, match_names, name_key, named, nearest_name, one_spelling
+from zsl.errors import (
+    AmbiguousInputError,
+    DataError,
+    SettingError,
+    UnknownNameError,
+    ZslError,
+    ZslWarning,
+    listed,
+)
 
-Location = str | os.PathLike[str]
+Location = str | os.PathLike[str] | None
 
 
 def load_own(
-    descriptions: Location | None = None,
-    images: Location | None = None,
-    features: Location | None = None,
-    labels: Location | None = None,
+    descriptions: Location = None,
+    images: Location = None,
+    features: Location = None,
+    labels: Location = None,
     class_column: str | None = None,
-    class_names: Location | None = None,
+    class_names: Location = None,
     texts_optional: bool = False,
     skip_unreadable: bool = False,
     part: str = "train",
     known: Sequence[object] = (),
     needs_labels: bool = True,
 ) -> ImageData:
-    """`images` or `features`, with `descriptions`, in any of the layouts of docs/reference/data.md.
+    """Read `images` or `features`, and `descriptions`, in any of the layouts of docs/reference/data.md.
 
     A described class with no images is an unseen class. With no `descriptions`, or a list of names alone,
-    each class has the description `()`. `labels` is a file, for images or features without their own.
-    `class_column` settles which column of a table is the class. `class_names` is a list that names class
-    numbers, or the rows of a bare matrix. `texts_optional` is for a model that reads names: a class that the
-    descriptions leave out has `()` too.
+    each class has the description `()`. Unlabelled images are returned apart from the labelled ones.
+
+    Args:
+        labels: A file of labels, for images or features that lack their own.
+        class_column: The column of a table that names the class, where two could.
+        class_names: A list that names class numbers, or the rows of a bare matrix.
+        texts_optional: Whether a class may lack a description, for a model that reads names.
+        skip_unreadable: Whether to leave out a listed image that is absent or has two labels.
+        part: "train", "val" or "test", of a source that has such parts.
+        known: A model's classes, which settle what the descriptions otherwise would.
+        needs_labels: False allows images with one class, or with none.
     """
-    data, faults = read_own(
-        descriptions,
-        images,
-        features,
-        labels,
-        class_column,
-        class_names,
-        texts_optional,
-        skip_unreadable,
-        part,
-        known,
-        needs_labels,
-    )
+    data, faults = read_own(**locals())
     if faults:
-        raise ZslError(faults[0])
+        raise DataError(faults[0])
     return data
 
 
 def read_own(
-    descriptions: Location | None = None,
-    images: Location | None = None,
-    features: Location | None = None,
-    labels: Location | None = None,
+    descriptions: Location = None,
+    images: Location = None,
+    features: Location = None,
+    labels: Location = None,
     class_column: str | None = None,
-    class_names: Location | None = None,
+    class_names: Location = None,
     texts_optional: bool = False,
     skip_unreadable: bool = False,
     part: str = "train",
     known: Sequence[object] = (),
     needs_labels: bool = True,
 ) -> tuple[ImageData, list[str]]:
-    """The data as far as they can be joined, and every reason why they cannot be trained on.
-
-    To test a model, `part` is "test", and its `known` classes settle what descriptions otherwise would.
-    """
+    """The data of `load_own` as far as they can be joined, and every reason why they cannot be trained on."""
     if (images is None) == (features is None):
-        raise ZslError("Give either data.images=FOLDER (or a table of paths) or data.features=FILE.npz.")
-    source = _path(features if images is None else images)
-    texts = None if descriptions is None else _path(descriptions)
-    class_list = None if class_names is None else read_name_list(_path(class_names))
-    reading = Reading(class_column, cache(lambda: _described_names(texts, class_column) if texts else known))
-    read = _read_images if features is None else _read_rows
-    rows = _with_names(
-        read(source, None if labels is None else _path(labels), reading, part), class_list, reading
-    )
-    reading.known = lambda: sorted(set(rows.labels))
-    described = (
-        read_descriptions(texts, reading, class_list) if texts else DescriptionFile({}, {}, names_only=True)
-    )
-    reading.known = lambda: list(described.descriptions)
-    rows = _with_names(rows, described.class_list, reading) if described.class_list else rows
-    reading.require_choice_followed()
-    if texts_optional and (bare := _without_texts(sorted(set(rows.labels)), described)):
-        reading.notes.append(f"{texts} has no text for {listed(bare)}, so the name alone is used.")
-        described = replace(described, names_only=True)
-    data = _joined(source, rows, described, reading.notes)
+        raise SettingError("Give either data.images=FOLDER (or a table of paths) or data.features=FILE.npz.")
+    if part not in STAND_INS:
+        raise SettingError(f"part must be one of {listed(STAND_INS)}, not {part!r}.")
+    source: Any = _path(features if images is None else images)
+    texts, list_file = _path(descriptions), _path(class_names)
+    class_list = read_name_list(list_file) if list_file else None
+    hints = Hints(None if class_column is None else str(class_column), (), part, skip_unreadable)
+    hints = replace(hints, known=[*known, *(_described_names(texts, hints) if texts else ())])
+    with _recorded() as warned:
+        rows = (_image_rows if features is None else _feature_rows)(source, _path(labels), hints)
+        if not any(rows.labels) and (needs_labels or not rows.labels):
+            where = "a folder for each class" if features is None else "an array `labels` or a column 'label'"
+            raise DataError(
+                f"{source} has no {'labels' if rows.labels else 'images'}. Give it {where}, "
+                f"or give a table of labels as {NAME_THE_LABELS}."
+            )
+        rows = _with_names(rows, class_list, hints.known)
+        described = DescriptionFile({}, {}, names_only=True)
+        if texts:
+            described = read_descriptions(texts, replace(hints, known=rows.classes or known), class_list)
+        if described.class_list:
+            rows = _with_names(rows, described.class_list, list(described.descriptions))
+        require_class_column(hints.class_column, rows.class_column, described.class_column)
+        if texts_optional and (bare := _without_texts(rows.classes, described)):
+            note = f"{texts} has no text for {listed(bare)}, so the name alone is used."
+            described = replace(described, names_only=True, notes=[*described.notes, note])
+        data = _joined(source, rows, described)
     data.about["descriptions"] = str(descriptions or "names")
     faults = list(description_faults(data.classes, described, texts or source))
     if needs_labels and len(data.classes) < 2:
-        only = listed(data.classes)
-        faults.append(f"{source} has only the class {only}. Training needs images of two or more.")
-    return data, faults
+        faults.append(
+            f"{source} has only the class {listed(data.classes)}. Training needs images of two or more."
+        )
+    return replace(data, warnings=warned), faults
 
 
-@dataclass(frozen=True)
-class _Rows:
-    labels: list[str]
-    near: list[Path]  # folders that may hold a list of the classes' names
-    images: list[Path] | None = None
-    features: np.ndarray | None = None
-    class_list: NameList | None = None
-    columns: list[str] | None = None
-
-
-def _read_images(path: Path, labels: Path | None, reading: Reading, part: str) -> _Rows:
-    found = read_labelled_images(path, labels, reading, part)
-    return _Rows(list(found.labels.values()), found.folders, images=list(found.labels))
-
-
-def _described_names(path: Path, class_column: str | None) -> list[str]:
-    """What the descriptions can tell about the labels, before the labels have told anything about them."""
-    with suppress(ZslError), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return list(read_descriptions(path, Reading(class_column)).descriptions)
-    return []
-
-
-def _with_names(rows: _Rows, given: NameList | None, reading: Reading) -> _Rows:
-    """Labels that are numbers or synsets get their names, from a list given, in the file, or beside it."""
-    if not are_codes(rows.labels):
-        return rows
-    if given is None and len(match_names(set(rows.labels), reading.known())) == len(set(rows.labels)):
-        return rows
-    beside = list_beside(CLASS_LISTS, rows.near)
-    names = given or rows.class_list or (read_name_list(beside) if beside else None)
-    return rows if names is None else replace(rows, labels=named_labels(rows.labels, names, reading))
-
-
-def _without_texts(classes: list[str], described: DescriptionFile) -> list[str]:
-    """The classes that lack a text. None of them, if the files rather seem not to fit each other."""
-    joined = joined_descriptions(classes, described)
-    missing = [name for name in classes if name not in joined]
-    if not any(isinstance(each, tuple) and each for each in joined.values()):
-        return []
-    # A list such as {"0": "jay"} has the classes where the texts should be.
-    texts = [text for each in joined.values() for text in each]
-    if missing == classes and (are_codes(classes) or match_names(classes, texts)):
-        return []
-    return [*missing, *(name for name, texts in joined.items() if len(texts) == 0)]
-
-
-def _joined(source: Path, rows: _Rows, described: DescriptionFile, notes: list[str]) -> ImageData:
-    written, files = rows.labels, rows.images
-    if files is not None:
-        # The model must not depend on the order of a table's rows, or on the case of a folder's name.
-        label_of = dict(zip(files, written, strict=True))
-        files = sorted(label_of, key=lambda file: (name_key(label_of[file]), name_key(file.name), file))
-        written = [label_of[file] for file in files]
-    spelling = one_spelling(written, source)
-    classes = sorted(set(spelling.values()), key=name_key)
-    bare: dict[str, Description] = dict.fromkeys(classes, ()) if described.names_only else {}
-    return ImageData(
-        name="own",
-        classes=classes,
-        labels=np.array([spelling[label] for label in written]),
-        descriptions=bare | joined_descriptions(classes, described),
-        images=files,
-        features=rows.features,
-        feature_names=rows.columns,
-        attribute_names=described.attribute_names,
-        about={"edition": f"{source}, {len(written):,} images"},
-        notes=[*notes, *joining_notes(match_names(described.descriptions, classes))],
-    )
+def require_class_column(chosen: str | None, *used: str | None) -> None:
+    """Refuse a choice of class column that no table followed."""
+    if chosen is not None and not named([name for name in used if name], [chosen]):
+        raise UnknownNameError(f"No table has the class column {chosen!r}. Correct it, or leave it out.")
 
 
 def joined_descriptions(classes: Sequence[str], described: DescriptionFile) -> dict[str, Description]:
@@ -215,51 +154,161 @@ def description_faults(classes: Sequence[str], described: DescriptionFile, path:
             yield f"{place}: the description of {name!r} is empty. Write one, or remove the class."
 
 
-def _path(location: object) -> Path:
+@dataclass(frozen=True)
+class _Rows:
+    labels: list[str]  # "" for an unlabelled row
+    notes: list[str]
+    part: str | None
+    class_column: str | None
+    near: list[Path]  # folders that may hold a list of the classes' names
+    images: Sequence[Path] = ()
+    content: FeatureFile | None = None
+    places: Sequence[int] = ()  # of the rows in `content`
+
+    @property
+    def classes(self) -> list[str]:
+        return sorted(set(self.labels) - {""})
+
+
+def _path(location: object) -> Path | None:
     """Hydra hands over a folder named 2024 as a number, and Path's own method raises for `~draft`."""
-    return Path(os.path.expanduser(str(location)))  # noqa: PTH111
+    return None if location is None else Path(os.path.expanduser(str(location)))  # noqa: PTH111
 
 
-def _read_rows(path: Path, labels: Path | None, reading: Reading, part: str) -> _Rows:
-    content = read_features(path, reading, part)
-    features, source = content.features, labels or path
-    names, files = (content.labels, None) if labels is None else read_label_list(labels, reading)
-    if names is None:
-        raise ZslError(
-            f"{path} has no labels. Save it with np.savez(path, features=..., labels=...), give a table a "
-            "column 'label', or add data.labels=FILE or --labels FILE."
+@contextmanager
+def _recorded() -> Iterator[list[str]]:
+    """Yield a list that gets the text of each warning. The warnings are still given."""
+    texts: list[str] = []
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            yield texts
+    finally:
+        for each in caught:
+            warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
+        texts += [str(each.message) for each in caught if issubclass(each.category, ZslWarning)]
+
+
+def _described_names(path: Path, hints: Hints) -> list[str]:
+    """What the descriptions can tell about the labels, before the labels have told anything about them."""
+    with suppress(ZslError), warnings.catch_warnings():  # they are read again, and their faults named then
+        warnings.simplefilter("ignore")
+        return list(read_descriptions(path, hints).descriptions)
+    return []
+
+
+def _image_rows(path: Path, labels: Path | None, hints: Hints) -> _Rows:
+    found = read_labelled_images(path, labels, hints)
+    # The model must not depend on the order of a table's rows, or on the case of a folder's name.
+    keys = {label: name_key(label) for label in set(found.labels.values())}
+    images = sorted(found.labels, key=lambda file: (keys[found.labels[file]], name_key(file.name), file))
+    names = [found.labels[file] for file in images]
+    return _Rows(names, found.notes, found.part, found.class_column, found.near, images)
+
+
+def _feature_rows(path: Path, labels: Path | None, hints: Hints) -> _Rows:
+    content, source = read_features(path, hints), labels or path
+    if labels is not None:
+        content = _with_labels(path, content, LabelFile(labels, hints))
+    names = content.labels or [""] * len(content.features)
+    rows, part, notes = select_part(source, names, content.parts or (), hints.part, hints.known)
+    notes, near = content.notes + notes, [source.parent]
+    return _Rows(list(rows.values()), notes, part, content.class_column, near, (), content, list(rows))
+
+
+def _with_labels(path: Path, content: FeatureFile, file: LabelFile) -> FeatureFile:
+    """The features with the labels of another file: joined by the images' names, or else in order."""
+    given, features = read_label_file(file), content.features
+    rows, how = given.rows, "in their order"
+    numbers = [int(row.image) if row.image.isdecimal() else -1 for row in rows]
+    if content.files and (by_name := _by_image(rows, content.files, file.path)):
+        rows, how = by_name, "by the images' names"
+    elif (
+        sorted(numbers) == list(range(1, len(rows) + 1)) and given.class_column is None
+    ):  # as CUB numbers them
+        rows = sorted(rows, key=lambda row: int(row.image))
+    elif content.files and any(row.image for row in rows):
+        raise AmbiguousInputError(
+            f"{file.path} names images like {rows[0].image!r}, and {path} like {content.files[0]!r}. "
+            "Name them alike, or leave the names out of one to join the rows in order."
         )
-    if files and content.files and (by_name := _by_image(names, files, content.files, source)):
-        names = by_name
-        reading.notes.append(f"{source} is joined to the rows of {path} by the images' names.")
-    elif files and content.files:
-        message = f"{source} and {path} do not name their images alike, so their rows are joined in order."
-        warnings.warn(message, ZslWarning, stacklevel=2)
-    elif labels is not None:
-        reading.notes.append(f"{source} labels the rows of {path} in their order.")
-    if len(features) != len(names) == features.shape[1] and path.suffix.lower() == ".mat":
+    if len(features) != len(rows) == features.shape[1] and path.suffix.lower() == ".mat":
         features = np.ascontiguousarray(features.T)
-    if len(names) != len(features):
-        raise ZslError(
-            f"{source} has {len(names)} labels, and {path} has {len(features)} rows. Give one a row."
+    if len(rows) != len(features):
+        raise DataError(
+            f"{file.path} has {len(rows)} labels, and {path} has {len(features)} rows. Give one a row."
         )
-    if blank := [name for name in set(names) if not tidy(name)]:
-        raise ZslError(f"{source}: the label of row {names.index(blank[0])} (from 0) is empty. Fill it in.")
-    return _Rows(
-        names, [source.parent], None, features, None if labels else content.class_names, content.columns
-    )
+    if SEVERAL in (labels := [row.label for row in rows]):
+        raise DataError(f"{file.path}: row {labels.index(SEVERAL)} (from 0) has several labels. Keep one.")
+    parts = [row.part for row in rows]
+    notes = [*content.notes, f"{file.path} labels the rows of {path} {how}: {given.note}."]
+    parts = parts if any(parts) else content.parts or []
+    return FeatureFile(features, labels, None, parts, notes, given.class_column, None, content.columns)
 
 
-def _by_image(labels: list[str], files: list[str], wanted: list[str], source: Path) -> list[str] | None:
-    """The labels of the images `wanted`, if both files name theirs alike: by paths, or by their ends."""
-    for key in name_key, _folder_and_stem, stem_key:
-        label_of = dict(zip(map(key, files), labels, strict=True))
-        if len(label_of) == len(files) and any(key(file) in label_of for file in wanted):
-            if absent := [file for file in wanted if key(file) not in label_of]:
-                raise ZslError(f"{source} has no row for the image {listed(absent)}. Add it.")
-            return [label_of[key(file)] for file in wanted]
+def _by_image(rows: list[Row], wanted: list[str], source: Path) -> list[Row] | None:
+    """The rows of the images `wanted`, if both files name theirs alike: by paths, or by their ends."""
+    theirs, ours = [path_keys(row.image) for row in rows], list(map(path_keys, wanted))
+    for end in slice(None), slice(-2, None), slice(-1, None):
+        row_of = {keys[end]: row for keys, row in zip(theirs, rows, strict=True)}
+        if len(row_of) == len(rows) and any(keys[end] in row_of for keys in ours):
+            if absent := [name for name, keys in zip(wanted, ours, strict=True) if keys[end] not in row_of]:
+                raise DataError(f"{source} has no row for the image {listed(absent)}. Add it.")
+            return [row_of[keys[end]] for keys in ours]
     return None
 
 
-def _folder_and_stem(name: str) -> str:
-    return f"{name_key(PureWindowsPath(name).parent.name)}/{stem_key(name)}"
+def _with_names(rows: _Rows, names: NameList | None, known: Sequence[object]) -> _Rows:
+    """Name the labels that are numbers or synsets, unless the classes are described under those."""
+    codes = rows.classes
+    if not are_codes(codes) or len(match_names(codes, known)) == len(codes):
+        return rows
+    beside = class_lists.list_beside(class_lists.CLASS_LISTS, rows.near)
+    names = names or (rows.content and rows.content.class_names) or (beside and read_name_list(beside))
+    if names is None:
+        return rows
+    chosen = class_lists.names_of_codes(codes, names, known)
+    note = f"{names.path} names the classes: {codes[0]} is {chosen[codes[0]]!r}, and so on."
+    return replace(rows, labels=[chosen.get(label, "") for label in rows.labels], notes=[*rows.notes, note])
+
+
+def _without_texts(classes: list[str], described: DescriptionFile) -> list[str]:
+    """The classes that lack a text. None of them, if the files rather seem not to fit each other."""
+    joined = joined_descriptions(classes, described)
+    missing = [name for name in classes if name not in joined]
+    if not any(isinstance(each, tuple) and each for each in joined.values()):
+        return []
+    # A list such as {"0": "jay"} has the classes where the texts should be.
+    texts = [text for each in joined.values() for text in each]
+    if missing and missing == classes and (are_codes(classes) or match_names(classes, texts)):
+        return []
+    return [*missing, *(name for name, texts in joined.items() if len(texts) == 0)]
+
+
+def _joined(source: Path, rows: _Rows, described: DescriptionFile) -> ImageData:
+    written = list(filter(None, rows.labels))
+    spelling = one_spelling(written, source)
+    classes = sorted(set(spelling.values()), key=name_key)
+    bare: dict[str, Description] = dict.fromkeys(classes, ()) if described.names_only else {}
+    notes = [*rows.notes, *described.notes, *joining_notes(match_names(described.descriptions, classes))]
+    if count := len(rows.labels) - len(written):
+        notes.append(f"{source}: {count:,} of the {len(rows.labels):,} images are unlabelled.")
+    data = ImageData(
+        name="own",
+        classes=classes,
+        labels=np.array([spelling[label] for label in written], dtype=str),
+        descriptions=bare | joined_descriptions(classes, described),
+        attribute_names=described.attribute_names,
+        about={"edition": f"{source}, {len(written):,} images"},
+        notes=notes,
+        part=rows.part,
+    )
+    pairs = list(zip(rows.images or rows.places, rows.labels, strict=True))
+    labelled: list[Any] = [each for each, label in pairs if label]
+    unlabelled: list[Any] = [each for each, label in pairs if not label]
+    if rows.content is None:
+        return replace(data, images=labelled, unlabelled_images=unlabelled)
+    whole = rows.content.features  # a memory map stays one, where all its rows are taken
+    features, pile = (whole if len(each) == len(whole) else whole[each] for each in (labelled, unlabelled))
+    pile = pile if unlabelled else None
+    return replace(data, features=features, unlabelled_features=pile, feature_names=rows.content.columns)

@@ -3,15 +3,13 @@
 import numpy as np
 
 from zsl.data.downloads import precomputed_file
-from zsl.data.layouts.feature_files import read_labelled_features
-from zsl.errors import ZslError
+from zsl.data.layouts.feature_files import read_features
+from zsl.errors import DataError
 
 
 def read_precomputed(data_set: str, name: str) -> tuple[np.ndarray, list[str]]:
     """The features and the labels of one file, or of several side by side: `siglip-base+dinov2-small`."""
-    blocks, labels = zip(
-        *(read_labelled_features(precomputed_file(data_set, part)) for part in name.split("+")), strict=True
-    )
-    if any(others != labels[0] for others in labels):
-        raise ZslError(f"The files of {name!r} differ in their labels. They must hold the same images.")
-    return np.hstack(blocks) if len(blocks) > 1 else blocks[0], labels[0]
+    first, *others = files = [read_features(precomputed_file(data_set, part)) for part in name.split("+")]
+    if first.labels is None or any(file.labels != first.labels for file in others):
+        raise DataError(f"The files of {name!r} must each have `labels`, and the same ones.")
+    return np.hstack([file.features for file in files]) if others else first.features, first.labels

@@ -7,11 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from zsl.data.dataset import Description, ImageData, Split
-from zsl.data.formats.array_files import ArrayFile, open_arrays
+from zsl.data.formats.array_files import ArrayFile, checked_features, open_arrays
 from zsl.data.layouts.class_lists import read_name_list
-from zsl.data.layouts.columns import Reading
 from zsl.data.layouts.description_files import read_descriptions
-from zsl.data.layouts.feature_files import checked_features
+from zsl.data.layouts.reader import Hints
 from zsl.data.names import joining_notes, match_names
 from zsl.data.sets.own import description_faults, joined_descriptions
 from zsl.errors import ZslError, listed
@@ -88,8 +87,8 @@ def _attributes(names: list[str], matrix: np.ndarray, path: Path) -> dict[str, D
 
 
 def _own_descriptions(classes: list[str], path: Path, notes: list[str]) -> dict[str, Description]:
-    described = read_descriptions(path, Reading(known=lambda: classes, notes=notes))
-    notes += joining_notes(match_names(described.descriptions, classes))
+    described = read_descriptions(path, Hints(known=classes))
+    notes += described.notes + joining_notes(match_names(described.descriptions, classes))
     if fault := next(description_faults(classes, described, path), None):
         raise ZslError(fault)
     return joined_descriptions(classes, described)
