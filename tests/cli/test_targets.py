@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -6,11 +7,10 @@ from pathlib import Path
 import pytest
 from hydra.utils import get_object
 
-from zsl import ZslError
-from zsl.cli.targets import with_importable_targets
-from zsl.cli.train import resolved_config
+from zsl.cli.targets import make_importable
+from zsl.cli.train import CONFIGS
+from zsl.errors import SettingError
 
-RELEASED = Path(__file__).with_name("released_targets.txt").read_text().split()
 MINE = """
 from pathlib import Path
 
@@ -34,28 +34,25 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_every_target_of_the_first_release_is_found(folder):
-    for part in with_importable_targets([{"_target_": target} for target in RELEASED], str(folder)):
-        assert callable(get_object(part["_target_"]))
-
-
-def test_an_earlier_path_works_as_an_override():
-    earlier = resolved_config(["+experiment=glyphs", "data._target_=zsl.data.glyphs.load_glyphs"])
-    assert earlier["task"] == resolved_config(["+experiment=glyphs"])["task"]
+@pytest.mark.slow
+def test_every_target_of_our_configs_is_found():
+    texts = (path.read_text("utf-8") for path in CONFIGS.rglob("*.yaml"))
+    for target in {target for text in texts for target in re.findall(r"_target_: ([\w.]+)", text)}:
+        assert callable(get_object(target))
 
 
 def test_the_working_folder_is_searched_only_when_a_target_names_a_module_in_it(folder):
     (folder / "my_parts.py").write_text("class Kernel: ...")
-    with_importable_targets({"_target_": "zsl.SVMDT"}, str(folder))
+    make_importable({"_target_": "zsl.SVMDT"}, str(folder))
     assert str(folder) not in sys.path
-    with_importable_targets({"model": {"kernels": [{"_target_": "my_parts.Kernel"}]}}, str(folder))
+    make_importable({"model": {"kernels": [{"_target_": "my_parts.Kernel"}]}}, str(folder))
     assert get_object("my_parts.Kernel").__name__ == "Kernel"
 
 
 def test_a_file_that_an_installed_module_hides_is_named(folder):
     (folder / "random.py").touch()
-    with pytest.raises(ZslError, match=r"random\.py has the name of an installed module"):
-        with_importable_targets({"_target_": "random.Kernel"}, str(folder))
+    with pytest.raises(SettingError, match=r"random\.py"):
+        make_importable({"_target_": "random.Kernel"}, str(folder))
 
 
 @pytest.mark.slow

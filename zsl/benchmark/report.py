@@ -14,7 +14,7 @@ import torch
 from matplotlib.figure import Figure
 
 from zsl.benchmark.measure import Measurement
-from zsl.experiments.pages import markdown_table
+from zsl.experiments.formatting import markdown_table
 from zsl.files import atomic_write, text_file
 from zsl.outputs import MARK, check_output
 

@@ -1,18 +1,20 @@
-"""Measure what each part of the self-tuning classifier is worth, and write the table into a page.
+"""Measure what each part of the self-tuning classifier is worth, and write the table to ablation.md.
 
 examples:
   zsl ablation image_features=precomputed
-  zsl ablation --data flowers fold=0 --page trial.md
+  zsl ablation --data flowers fold=0
 
 Folds that have finished with the same settings are not repeated, so the command resumes where it stopped.
-Only the page's marked section is replaced. Arguments of the form KEY=VALUE go to every run.
+Arguments of the form KEY=VALUE go to every run.
 """
 
 import argparse
 import json
 from pathlib import Path
 
-from zsl.errors import ZslError
+from zsl.experiments.formatting import markdown_page
+from zsl.files import text_file
+from zsl.outputs import check_output
 
 DATA_SETS = ("birds", "flowers")
 
@@ -25,23 +27,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=(*DATA_SETS, "glyphs"),
         help="may be repeated; default: birds, flowers",
     )
-    parser.add_argument("--page", type=Path, default="docs/results.md", help="default: %(default)s")
     parser.add_argument(
-        "--runs", type=Path, default="outputs/ablation", help="their folder; default: %(default)s"
+        "--runs", type=Path, default="outputs/ablation", help="the folder for all of it; default: %(default)s"
     )
 
 
 def run(args: argparse.Namespace) -> None:
     from zsl.cli.train import run_experiment
     from zsl.experiments.classification.ablation import ablation_table
-    from zsl.experiments.pages import replace_section
 
-    if args.page.is_dir():
-        raise ZslError(f"{args.page} is a folder. Give --page the name of a Markdown file.")
+    check_output(page := args.runs / "ablation.md", flag="--runs")
     reports = []
     for name in dict.fromkeys(args.data or DATA_SETS):
         overrides = ["task=ablation", "name=ablation", f"data={name}", *args.overrides]
-        run_experiment(overrides, args.runs / name)
-        reports.append(json.loads((args.runs / name / "metrics.json").read_text(encoding="utf-8")))
-    replace_section(args.page, "ablation", ablation_table(reports))
-    print(f"Wrote the ablation table in {args.page}.")
+        run_experiment(overrides, args.runs / name, resume=True)
+        reports.append(json.loads((args.runs / name / "metrics.json").read_bytes()))
+    with text_file(page) as file:
+        file.write(markdown_page({"ablation": ablation_table(reports)}))
+    print(f"Wrote the table in {page}.")

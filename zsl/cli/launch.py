@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from copy import deepcopy
 from functools import cache, partial
 from importlib import import_module
 from multiprocessing.process import BaseProcess
@@ -18,7 +19,8 @@ import hydra
 
 from zsl.cli.cluster import join, place_from_launcher
 from zsl.cli.main import INTERRUPTED, TERMINATED, exit_on_sigterm, show_warnings_plainly, users_fault
-from zsl.errors import ZslError
+from zsl.cli.targets import give_seed
+from zsl.errors import SettingError, ZslError
 
 GRACE_SECONDS = 5
 
@@ -49,9 +51,17 @@ def _run_in_group(config: dict[str, Any], output_dir: Path, sweep_cache: Path | 
 def _run_task(config: dict[str, Any], output_dir: Path, sweep_cache: Path | None) -> float:
     _import_libraries()
     from zsl.experiments.run import Run
+    from zsl.experiments.seeds import seed_generators
 
-    task = hydra.utils.instantiate(config["task"], _convert_="all")
-    return task(Run(output_dir, config | {"output_dir": str(output_dir)}, sweep_cache))
+    if type(config["seed"]) is not int or config["seed"] < 0:
+        raise SettingError(f"seed must be a whole number from 0, not {config['seed']!r}.")
+    run = Run(output_dir, config | {"output_dir": str(output_dir)}, sweep_cache)
+    run.start()
+    give_seed(parts := deepcopy({key: config[key] for key in ("task", "logger")}), config["seed"])
+    seed_generators(config["seed"])  # a method's constructor may draw too
+    made = hydra.utils.instantiate(parts, _convert_="all")
+    run.loggers = [made["logger"]] if made["logger"] else []
+    return made["task"](run)
 
 
 @cache
@@ -77,13 +87,17 @@ def _spawn(work: Callable[[], float], device: str, devices: int | str, nodes: in
     present = torch.cuda.device_count() if kind == "cuda" else 1
     count = present if devices == "auto" else devices
     if not (isinstance(count, int) and isinstance(nodes, int) and min(count, nodes) >= 1):
-        raise ZslError(f"trainer.devices and trainer.num_nodes must be 1 or more, not {devices} and {nodes}.")
+        raise SettingError(
+            f"trainer.devices and trainer.num_nodes must be 1 or more, not {devices} and {nodes}."
+        )
     if kind == "cuda" and (count > present or device.startswith("cuda:")):
-        raise ZslError(f"For several devices use device=auto, and a trainer.devices of {present} at most.")
+        raise SettingError(
+            f"For several devices use device=auto, and a trainer.devices of {present} at most."
+        )
     if count * nodes == 1:
         return work()
     if nodes > 1 and not all(name in os.environ for name in ("MASTER_ADDR", "MASTER_PORT", "NODE_RANK")):
-        raise ZslError(
+        raise SettingError(
             "On several machines, set MASTER_ADDR, MASTER_PORT and NODE_RANK on each, or use torchrun."
         )
     faults = multiprocessing.get_context("spawn").SimpleQueue()

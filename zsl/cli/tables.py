@@ -1,7 +1,7 @@
-"""Run the paper's experiments and our main ones, and write their tables and Figure 2 into a page.
+"""Run the paper's experiments and our main ones, and write their tables to tables.md, with Figure 2.
 
 A run that has finished with the same settings is not repeated, so the command resumes where it stopped.
-Only the page's marked sections are replaced. Arguments of the form KEY=VALUE go to every run.
+Arguments of the form KEY=VALUE go to every run.
 """
 
 import argparse
@@ -10,23 +10,21 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from zsl import __version__
-from zsl.errors import ZslError
-from zsl.experiments.pages import replace_section
+from zsl.errors import SettingError
+from zsl.experiments.formatting import markdown_page
 from zsl.experiments.paper.runs import RUN_NAMES, paper_runs
 from zsl.experiments.paper.tables import sections
-from zsl.files import atomic_write
+from zsl.files import atomic_write, text_file
+from zsl.outputs import check_output
 
 FIGURE_2_RUN = "table1_flowers"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="such as device=cpu")
-    parser.add_argument("--page", type=Path, default="docs/results.md", help="default: %(default)s")
     parser.add_argument(
-        "--runs", type=Path, default="outputs/tables", help="their folder; default: %(default)s"
+        "--runs", type=Path, default="outputs/tables", help="the folder for all of it; default: %(default)s"
     )
     parser.add_argument(
         "--precomputed", action="store_true", help="the main runs read stored DINOv2 features"
@@ -41,39 +39,41 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from zsl.cli.train import resolved_config, run_experiment
+    from zsl.cli.train import has_settings, resolved_config, run_experiment
 
     runs = {name: [*overrides, *args.overrides] for name, overrides in paper_runs(args.precomputed).items()}
     if args.only and not set(args.only) <= set(runs):
-        raise ZslError("That run compares stored features with the photographs: add --precomputed.")
-    if args.page.is_dir():
-        raise ZslError(f"{args.page} is a folder. Give --page the name of a Markdown file.")
+        raise SettingError("That run compares stored features with the photographs: add --precomputed.")
+    page, figure = args.runs / "tables.md", args.runs / "figure2.png"
+    for path in page, figure:
+        check_output(path, flag="--runs")
     configs = {name: resolved_config(overrides) for name, overrides in runs.items()}
+
+    def finished(name: str) -> dict[str, Any] | None:
+        """The run's report, if it is whole and this version of zsl made it with these settings."""
+        try:
+            report = json.loads((args.runs / name / "metrics.json").read_bytes())
+        except (OSError, ValueError):
+            return None
+        return (
+            report
+            if report.get("version") == __version__ and has_settings(args.runs / name, configs[name])
+            else None
+        )
+
     for name in args.only or runs:
-        if _finished(args.runs / name, configs[name]):
+        if finished(name):
             print(f"{name}: finished earlier")
         else:
             print(f"{name}: zsl train {' '.join(runs[name])}", flush=True)
-            run_experiment(runs[name], args.runs / name)
-    reports = {name: report for name in runs if (report := _finished(args.runs / name, configs[name]))}
-    written = sections(reports)
+            run_experiment(runs[name], args.runs / name, resume=True)
+    reports = {name: report for name in runs if (report := finished(name))}
     if FIGURE_2_RUN in reports:
-        with atomic_write(args.page.with_name("figure2.png")) as partial:
+        with atomic_write(figure) as partial:
             shutil.copyfile(args.runs / FIGURE_2_RUN / "class_auc.png", partial)
-        written["figure2"] = "![ROC curves and AUC of the unseen flower classes](figure2.png)"
-    for name, content in written.items():
-        replace_section(args.page, name, content)
-    print(f"Wrote {', '.join(written)} in {args.page}." if written else "No table has all of its runs yet.")
+    if written := sections(reports):
+        with text_file(page) as file:
+            file.write(markdown_page(written))
+    print(f"Wrote {', '.join(written)} in {page}." if written else "No table has all of its runs yet.")
     if waiting := [name for name in runs if name not in reports]:
         print(f"Still to run: {', '.join(waiting)}")
-
-
-def _finished(folder: Path, config: dict[str, Any]) -> dict[str, Any] | None:
-    """The report in `folder`, if it is whole and this version of zsl made it with these settings."""
-    try:
-        report = json.loads((folder / "metrics.json").read_text(encoding="utf-8"))
-        earlier = yaml.safe_load((folder / "config.yaml").read_text(encoding="utf-8"))
-        same = earlier | {"output_dir": None} == config | {"output_dir": None}
-        return report if same and report["version"] == __version__ else None
-    except (OSError, KeyError, TypeError, ValueError, yaml.YAMLError):
-        return None

@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -20,15 +21,19 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
+from zsl.cli.cluster import place_from_launcher
+from zsl.cli.compare import compare_sweep
 from zsl.cli.launch import launch
 from zsl.cli.main import faults_as_one_line, show_warnings_plainly
-from zsl.cli.targets import with_importable_targets
-from zsl.errors import ZslError, ZslWarning
+from zsl.cli.targets import make_importable
+from zsl.errors import SettingError, ZslError, ZslWarning
+from zsl.experiments.settings import changed_settings, read_config
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the configs inside the package; a clone has them beside it.
 CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 SWEEP_CACHE = ".sweep-cache"
+_TIME = "????-??-??_??-??-??"  # as the default output_dir ends
 _PARTS = "adjust", "head", "image_features", "image_kernel", "solver", "text_features", "text_kernel"
 # Hydra's messages, and what they mean here.
 _PLAINER = {
@@ -47,6 +52,7 @@ _PLAINER = {
 def train(arguments: Sequence[str]) -> None:
     """Run or sweep, as the command line's overrides and flags say."""
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra hands errors on, and `main` reports them
+    arguments = ["force=true" if each == "--force" else each for each in arguments]
     original, sys.argv = sys.argv, [sys.argv[0], *map(_quoted_if_needed, arguments or ["--help"])]
     try:
         with _config_errors_plainly():
@@ -70,9 +76,16 @@ def job(config: DictConfig) -> float:
         return launch(_resolve(config, settings.runtime.cwd), output_dir, sweep_cache)
 
 
-def run_experiment(overrides: Sequence[str], output_dir: Path) -> float:
-    """`zsl train` with these overrides, for commands that run several experiments."""
-    return launch(resolved_config(overrides), output_dir, None)
+def run_experiment(overrides: Sequence[str], output_dir: Path, resume: bool = False) -> float:
+    """`zsl train` with these overrides. With `resume`, a run there that has the same settings goes on."""
+    config = resolved_config(overrides)
+    config["resume"] |= resume and has_settings(output_dir, config)
+    return launch(config, output_dir, None)
+
+
+def has_settings(folder: Path, config: dict[str, Any]) -> bool:
+    earlier = read_config(folder)
+    return earlier is not None and not changed_settings(earlier, config)
 
 
 def resolved_config(overrides: Sequence[str]) -> dict[str, Any]:
@@ -91,10 +104,13 @@ def _warn_of_unused_groups(config: DictConfig, overrides: Sequence[str]) -> None
 
 def _resolve(config: DictConfig, working_folder: str) -> dict[str, Any]:
     try:
-        resolved = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+        resolved: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
     except MissingMandatoryValue as error:
-        raise ZslError(f"{error.full_key} is not set: add {error.full_key}=... to the command.") from error
-    return with_importable_targets(resolved, working_folder)
+        raise SettingError(
+            f"{error.full_key} is not set: add {error.full_key}=... to the command."
+        ) from error
+    make_importable(resolved, working_folder)
+    return resolved
 
 
 @contextmanager
@@ -110,14 +126,38 @@ def _config_errors_plainly() -> Iterator[None]:
         message = str(error).split("Config search path")[0].split("full_key")[0]
         for pattern, plainer in _PLAINER.items():
             message = re.sub(pattern, plainer, message, flags=re.DOTALL)
-        raise ZslError(message) from error
+        raise SettingError(message) from error
 
 
-class RemoveSweepCache(Callback):
-    """Delete the kernels and SVMs that the runs of a sweep shared."""
+class EndOfSweep(Callback):
+    """Delete the kernels and SVMs that the runs of a sweep shared, and print and write their table."""
 
     def on_multirun_end(self, config: DictConfig, **kwargs: Any) -> None:
-        shutil.rmtree(Path(config.hydra.sweep.dir, SWEEP_CACHE), ignore_errors=True)
+        folder = Path(config.hydra.sweep.dir)
+        shutil.rmtree(folder / SWEEP_CACHE, ignore_errors=True)
+        # Hydra writes this file as a sweep starts. Older results in the folder are another sweep's.
+        start = (folder / "multirun.yaml").stat().st_mtime_ns
+        reports = sorted(file for file in folder.rglob("metrics.json") if file.stat().st_mtime_ns >= start)
+        place = place_from_launcher()
+        try:
+            if reports and (place is None or place.rank == 0):
+                compare_sweep(folder, reports, config.force)
+        except ZslError as error:  # the runs themselves are whole
+            warnings.warn(f"The sweep's table is not written. {error}", ZslWarning, stacklevel=2)
+
+
+def _folder_to_use(output_dir: object, resume: bool) -> str:
+    """A folder that is named by the time is always new, so `resume` goes on in the latest one beside it."""
+    folder = Path(str(output_dir))
+    if not resume or folder.exists() or not fnmatch(folder.name, _TIME):
+        return str(output_dir)
+    runs = [
+        each for each in folder.parent.glob(_TIME) if read_config(each) or (each / "multirun.yaml").exists()
+    ]
+    return str(max(runs, default=folder))
+
+
+OmegaConf.register_new_resolver("folder_to_use", _folder_to_use, replace=True)
 
 
 def _quoted_if_needed(argument: str) -> str:

@@ -62,21 +62,17 @@ def test_own_data_can_use_it(toys, tmp_path, capsys):
 def test_the_ablation_writes_its_section_and_resumes(tmp_path, monkeypatch):
     monkeypatch.delenv("ZSL_WORD_VECTORS", raising=False)
     monkeypatch.setattr("zsl.classification.methods.prototypes.episodes.STEPS_THROUGH_QP", 2)
-    page = tmp_path / "results.md"
-    page.write_text("# Results\n")
+    page = tmp_path / "ablation.md"
     command = [
         "ablation",
         "--data",
         "glyphs",
-        "--page",
-        str(page),
         "--runs",
         str(tmp_path),
         "image_features=pixels",
     ]
     main([*command, *SMALL])
     text, report = page.read_text("utf-8"), json.loads((tmp_path / "glyphs" / "metrics.json").read_text())
-    assert text.startswith("# Results\n")
     assert report["methods"].keys() == ROWS.keys() - {"ds", "embedding"}
     for row, figures in report["methods"].items():
         assert f"| {ROWS[row]} | {100 * figures['mau']:.1f} |" in text

@@ -8,6 +8,7 @@ from zsl.cli import tables, train
 from zsl.cli.main import main
 from zsl.experiments.paper.runs import RUN_NAMES, paper_runs
 from zsl.experiments.paper.tables import METHODS, sections
+from zsl.outputs import MARK
 
 
 def report(folds=1, **maus):
@@ -30,41 +31,31 @@ def started(monkeypatch, tmp_path):
     """The runs that were started. They finish at once, but for those named in the file `fail`."""
     names = []
 
-    def run_experiment(overrides, folder):
+    def run_experiment(overrides, folder, resume):
         if (tmp_path / "fail").exists() and (tmp_path / "fail").read_text() == folder.name:
             raise KeyboardInterrupt
         names.append(folder.name)
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "metrics.json").write_text(json.dumps(report()))
-        (folder / "config.yaml").write_text(
-            yaml.safe_dump({"overrides": overrides, "output_dir": str(folder)})
-        )
-        (folder / "class_auc.png").write_text(folder.name)
+        (folder / "config.yaml").write_text(yaml.safe_dump({"task": overrides, "output_dir": str(folder)}))
+        (folder / "class_auc.png").write_text(f"{folder.name} {MARK}")
 
     monkeypatch.setattr(train, "run_experiment", run_experiment)
-    monkeypatch.setattr(train, "resolved_config", lambda overrides: {"overrides": overrides})
+    monkeypatch.setattr(train, "resolved_config", lambda overrides: {"task": overrides})
     monkeypatch.chdir(tmp_path)
     return names
 
 
-def test_it_resumes_and_keeps_the_pages_own_text(started, tmp_path):
-    page = tmp_path / "docs/results.md"
-    page.parent.mkdir()
-    page.write_text("Before.\n<!-- table2:start -->\nstale\n<!-- table2:end -->\nAfter.\n")
+def test_it_resumes_and_writes_only_under_outputs(started, tmp_path):
     (tmp_path / "fail").write_text("table2")
     with pytest.raises(SystemExit):
         main(["tables", "--precomputed"])
-    assert "stale" in page.read_text()
     (tmp_path / "fail").unlink()
     main(["tables", "--precomputed"])
-    assert started == list(RUN_NAMES)
-    text = page.read_text()
-    assert text.startswith("Before.\n<!-- table2:start -->\n| run")
-    assert "<!-- table2:end -->\nAfter.\n" in text
-    assert all(
-        f"<!-- {name}:start -->" in text for name in ("table1", "table3", "table4", "claims", "figure2")
-    )
-    assert page.with_name("figure2.png").read_text() == "table1_flowers"
+    assert started == list(RUN_NAMES) and [path.name for path in tmp_path.iterdir()] == ["outputs"]
+    text = (tmp_path / "outputs/tables/tables.md").read_text()
+    assert all(f"<!-- {name}:start -->\n\n| " in text for name in ("table1", "table3", "table4", "claims"))
+    assert (tmp_path / "outputs/tables/figure2.png").read_text().startswith("table1_flowers")
 
 
 def test_a_run_is_repeated_when_its_settings_differ_or_its_report_is_cut_short(started, tmp_path):
@@ -75,7 +66,7 @@ def test_a_run_is_repeated_when_its_settings_differ_or_its_report_is_cut_short(s
     (tmp_path / "outputs/tables/table4/metrics.json").write_text("{")
     main(["tables", "--only", "table4", "seed=1"])
     assert started == ["table4"] * 3
-    assert "table1" not in (tmp_path / "docs/results.md").read_text()
+    assert "table1" not in (tmp_path / "outputs/tables/tables.md").read_text()
 
 
 def test_our_figures_stand_beside_the_papers():
@@ -99,11 +90,12 @@ def test_the_verdicts_follow_the_figures():
     assert "`table1_flowers/svm_dt` | `table1_flowers/dt` | -0.5 | tie |" in claims
 
 
+@pytest.mark.slow
 def test_a_real_run_is_recognised_and_has_figure_2(toy_birds, tmp_path, capsys, monkeypatch):
     cheap = ["+experiment=birds_tfidf", "image_features=pixels", "baselines=none", "generalised=false"]
     monkeypatch.setattr(tables, "paper_runs", lambda _: {tables.FIGURE_2_RUN: cheap})
     for _ in range(2):
-        main(["tables", "--runs", str(tmp_path), "--page", str(tmp_path / "page.md"), "fold=0"])
+        main(["tables", "--runs", str(tmp_path), "fold=0"])
     assert capsys.readouterr().out.count("finished earlier") == 1
     assert (tmp_path / "figure2.png").read_bytes().startswith(b"\x89PNG")
 

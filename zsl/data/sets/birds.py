@@ -39,7 +39,9 @@ _UNSEEN = {
 }
 
 
-def load_birds(descriptions: str = "articles", precomputed: str | None = None) -> ImageData:
+def load_birds(
+    descriptions: str = "articles", precomputed: str | None = None, prompt: str | None = None
+) -> ImageData:
     """The birds, described by `"articles"` or `"attributes"`, and downloaded if they are absent.
 
     `precomputed` names a file in `birds/features/`. Its rows then stand in for the photographs.
@@ -69,6 +71,7 @@ def load_birds(descriptions: str = "articles", precomputed: str | None = None) -
         features=features,
         splits=_published_splits(classes, np.array(labels)),
         about={"edition": _edition(len(labels), images), "descriptions": descriptions},
+        prompt=prompt,
     )
 
 

@@ -51,17 +51,17 @@ _OFF_TOPIC = (8, 21, 27, 32, 52, 56, 58, 85, 89, 93, 96)
 _STUB_WORDS = 40
 
 
-def load_flowers(precomputed: str | None = None) -> ImageData:
+def load_flowers(precomputed: str | None = None, prompt: str | None = None) -> ImageData:
     """The flowers, downloaded if they are absent. Faulty articles are kept, with a warning.
 
     `precomputed` names a file in `flowers/features/`. Its rows then stand in for the photographs.
     """
     names = [_ARTICLE_NAMES.get(name, name) for name in Flowers102.classes]
-    images = features = None
+    images = features = parts = None
     if precomputed:
         features, labels = read_precomputed("flowers", precomputed)
     else:
-        images, numbers = _photographs()
+        images, numbers, parts = _photographs()
         labels = [names[number] for number in numbers]
     if unknown := sorted(set(labels) - set(names)):
         raise ZslError(
@@ -80,10 +80,13 @@ def load_flowers(precomputed: str | None = None) -> ImageData:
         images=images,
         features=features,
         about={"edition": f"Oxford Flowers 102, {len(labels):,} images", "descriptions": "articles"},
+        parts=parts,
+        prompt=prompt,
     )
 
 
-def _photographs() -> tuple[list[Path], list[int]]:
+def _photographs() -> tuple[list[Path], list[int], np.ndarray]:
+    """The published training part has ten images a class, so the validation part joins it."""
     root = [fetch(source) for source in PHOTOGRAPHS][0].parents[1]  # noqa: RUF015
     try:
         parts = [Flowers102(root, split, loader=Path) for split in ("train", "val", "test")]
@@ -91,8 +94,9 @@ def _photographs() -> tuple[list[Path], list[int]]:
         raise ZslError(
             f"{root / 'flowers-102'} is damaged or incomplete. Remove it to download it again."
         ) from error
-    rows = sorted(part[row] for part in parts for row in range(len(part)))
-    return [image for image, _ in rows], [number for _, number in rows]
+    named = zip(parts, ("train", "train", "test"), strict=True)
+    rows = sorted((*part[row], name) for part, name in named for row in range(len(part)))
+    return [row[0] for row in rows], [row[1] for row in rows], np.array([row[2] for row in rows])
 
 
 def _read_articles(path: Path, classes: list[str]) -> dict[str, Description]:

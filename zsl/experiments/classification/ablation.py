@@ -6,6 +6,7 @@ from functools import partial
 from statistics import fmean, pstdev
 from typing import Any
 
+import joblib
 import numpy as np
 import torch
 from sklearn.base import clone
@@ -17,13 +18,11 @@ from zsl.classification.methods.prototypes.search import FIRST_ZETA
 from zsl.classification.methods.transfer.svm.svm_dt import SVMDT
 from zsl.data.dataset import ImageData, Split
 from zsl.data.splits import choose_splits
-from zsl.experiments.classification.experiment import describe_features
-from zsl.experiments.classification.report import describe_vectors
-from zsl.experiments.pages import markdown_table
+from zsl.experiments.classification.report import describe_features, describe_vectors
+from zsl.experiments.formatting import markdown_table
 from zsl.experiments.run import Run
 from zsl.features import ImageFeatures, features_of
 from zsl.kernels import DSKernel
-from zsl.memo import Memo
 from zsl.metrics import MAU
 
 ROWS = {
@@ -55,16 +54,16 @@ def run_ablation(
     fold: int | None = None,
     seed: int = 0,
 ) -> float:
-    """Returns the tuned model's MAU. Folds that are finished in the run's folder are not repeated."""
+    """Returns the tuned model's MAU."""
     splits = choose_splits(data, split, fold, seed)
     # The DS row is not worth a 3 GB download.
     ds = DSKernel() if os.environ.get("ZSL_WORD_VECTORS") else None
     clone(model).set_params(text_kernels={"ds": ds} if ds else None).check(data.descriptions)
     vectors = describe_vectors(ds, {name: (data.descriptions[name],) for name in data.classes})
     features = features_of(data, image_features)
-    memo = Memo(run.output_dir / "folds").given(features, data.labels, data.descriptions, model, vectors)
+    inputs = joblib.hash((features, data.labels, data.descriptions, vectors), coerce_mmap=True)
     folds = {
-        each.name: memo.given(each).recall("mau", partial(_fold, model, ds, data, features, each))
+        each.name: run.checkpointed(each.name, inputs, partial(_fold, model, ds, data, features, each))
         for each in tqdm(splits, "folds", unit="fold", leave=False)
     }
     by_row = {row: [each[row] for each in folds.values()] for row in ROWS if row in folds[splits[0].name]}
@@ -75,7 +74,7 @@ def run_ablation(
         "folds": folds,
         "data": {"name": data.name, **data.about},
         "split": {"name": split, "folds": list(folds), "seed": seed},
-        "features": describe_features(image_features),
+        "features": describe_features(image_features, data),
         "vectors": vectors,
         "encoder": model.encoder,
     }

@@ -1,40 +1,50 @@
-"""The classification experiment: every method on every split, with one table and one report."""
+"""The classification experiment: the chosen methods on every fold of a protocol, and one report."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
+import joblib
 import numpy as np
+import torch
 from tqdm import tqdm
 
-from zsl.arrays import resolve_device
-from zsl.classification.model import ZeroShotEstimator
 from zsl.classification.methods.own import as_model
-from zsl.classification.text.descriptions import parse_descriptions, seen_descriptions
+from zsl.classification.model import ZeroShotEstimator
+from zsl.classification.text.descriptions import seen_descriptions
 from zsl.data.dataset import ImageData, Split
-from zsl.data.splits import choose_splits
 from zsl.distributed import rank
-from zsl.errors import ZslError, check_number, listed
-from zsl.experiments.classification.figures import draw_figures
-from zsl.experiments.classification.fold import Extras, adjustments, own_method, run_fold
-from zsl.experiments.classification.report import (
-    describe_vectors,
-    ds_kernel_of,
-    log_folds,
-    print_table,
-    summarise,
-)
+from zsl.errors import SettingError, check_number, listed
+from zsl.experiments.classification.few_shot import FewShotTask, asks_for_more, with_texts
+from zsl.experiments.classification.figures import draw_explanations, draw_figures
+from zsl.experiments.classification.fold import Extras, FoldResult, adjustments, own_method, run_fold
+from zsl.experiments.classification.protocols import Draw, Protocol
+from zsl.experiments.classification.report import headline_of, log_folds, print_table, report_of
+from zsl.experiments.classification.scoring import MethodScores
 from zsl.experiments.classification.unnamed import without_names
 from zsl.experiments.run import Run
+from zsl.experiments.seeds import seed_generators
 from zsl.features import ImageFeatures, features_of
 from zsl.memo import Memo
+
+
+@dataclass(frozen=True)
+class Methods:
+    """A run's methods by name, divided by how they are scored."""
+
+    names: list[str]  # the rows of the report
+    # These get all of the paper's metrics, from `run_fold`. The first stands as its model.
+    estimators: dict[str, ZeroShotEstimator]
+    few_shot: dict[str, Any] = field(default_factory=dict)  # these get accuracies, from `FewShotTask`
+    checkpoint: str | None = None  # of the text tower that they may ask for
 
 
 def run_classification(
     run: Run,
     data: ImageData,
     image_features: ImageFeatures | None,
-    model: ZeroShotEstimator,
+    model: Any,
     baselines: Mapping[str, Any] | None = None,
     split: str = "folds",
     fold: int | None = None,
@@ -45,97 +55,175 @@ def run_classification(
     explain: int = 0,
     named: bool = True,
     save_model: bool = False,
+    shots: int | None = None,
+    unlabelled: str | None = None,
+    test_share: float = 0.3,
+    methods: Sequence[str] | str | None = None,
+    on_request: Sequence[str] = (),
+    text_tower: str | None = None,
 ) -> float:
-    """Returns the selected method's MAU, which is never the transductive one."""
+    """Returns the selected method's MAU, accuracy or harmonic mean, whichever the protocol ranks by."""
     run.say(*data.notes)
     check_number("explain", explain, least=0)
+    if data.prompt is not None and "{}" not in data.prompt:
+        raise SettingError(f"data.prompt needs {{}} where a class's name goes, and is {data.prompt!r}.")
     data = data if named else without_names(data, seed)
-    splits = choose_splits(data, split, fold, seed)
-    model = as_model(model, run.config.get("device", "auto"), seed)
-    baselines = {
-        name: as_model(method, model.device, seed)
-        for name, method in (baselines or {}).items()
-        if method is not None
-    }
-    selected = check_methods(data, model, baselines, splits, selected)
-    features = features_of(data, image_features)
-    name, path = describe_features(image_features), run.output_dir / "model.pt" if save_model else None
+    protocol = Protocol(split, fold, seed, shots, unlabelled, test_share)
+    draws = protocol.draws(data)
     extractor = image_features if data.features is None else None
-    extras = Extras(generalised, transductive, int(explain), path, extractor, seed)
-    report = evaluate(run, data, features, model, baselines, splits, selected, name, extras)
-    print_table(run, report)
-    report["split"] = {"name": split, "folds": [each.name for each in splits], "seed": seed}
-    run.finish(report, headline_of(report))
-    return report["methods"][selected]["mau"]
-
-
-def check_methods(
-    data: ImageData,
-    model: ZeroShotEstimator,
-    baselines: Mapping[str, Any],
-    splits: Sequence[Split],
-    selected: str | None,
-) -> str:
-    """Refuse what cannot work, before any long step. Returns the name of the selected method."""
-    descriptions = seen_descriptions(data.descriptions, np.array(data.classes), model.reads_names)
-    for method in model, *baselines.values():
-        method.check(descriptions)
-    if (layer := model.adjustment()) is not None:
-        layer.check(min(len(split.train) for split in splits))
-    names = [*adjustments(model), *baselines]
-    if selected not in (None, *names):
-        raise ZslError(
-            f"selected={selected} is not a method of this run. Choose one of {listed(names, most=20)}."
+    device = run.config.get("device", "auto")
+    chosen = choose_methods(model, baselines or {}, methods, on_request, protocol, device)
+    # Stored features do not say which network made them, so the model's own is taken.
+    network = getattr(extractor, "parts", [extractor])[0] or model
+    chosen = replace(chosen, checkpoint=text_tower or getattr(network, "model", None))
+    if not chosen.estimators and (save_model or explain or transductive):
+        raise SettingError(
+            "save_model, explain and transductive need the paper's protocol and one of its methods."
         )
-    return selected or own_method(model)
+    check_methods(data, chosen, draws)
+    own = own_method(as_model(model))
+    selected = selected or (own if own in chosen.names else chosen.names[0])
+    if selected not in chosen.names:
+        raise SettingError(f"selected={selected} is not a method of this run: {listed(chosen.names, 20)}.")
+
+    path = run.output_dir / "model.pt" if save_model else None
+    extras = Extras(generalised, transductive, int(explain), path, extractor, seed)
+    folds = score_folds(
+        run, data, _features_used(data, image_features, draws), chosen, draws, selected, extras
+    )
+    report = report_of(data, folds, selected, image_features, model, device) | {"headline": protocol.metrics}
+    report["split"] |= {"name": split, "seed": seed, "shots": shots, "unlabelled": unlabelled}
+    print_table(run, report)
+    run.finish(report, headline_of(report))
+    return report["methods"][selected][protocol.metrics[-1]]
 
 
-def evaluate(
+def choose_methods(
+    model: Any,
+    baselines: Mapping[str, Any],
+    wanted: Sequence[str] | str | None,
+    on_request: Sequence[str],
+    protocol: Protocol,
+    device: str,
+) -> Methods:
+    """Those that are `wanted`, or else all but those `on_request`."""
+
+    def has_all_metrics(method: Any) -> bool:
+        return protocol.holds_classes_out and not protocol.unlabelled and not asks_for_more(method)
+
+    own = own_method(as_model(model))
+    forms = list(adjustments(as_model(model))) if has_all_metrics(model) else [own]
+    others = {name: method for name, method in baselines.items() if method is not None}
+    known = [*forms, *others]
+    wanted = [wanted] if isinstance(wanted, str) else wanted
+    if unknown := [name for name in wanted or () if name not in known]:
+        raise SettingError(
+            f"This run has no method {listed(unknown)}, only {listed(known, 20)}. "
+            f"Add your own with +baselines.{unknown[0]}._target_=FILE.CLASS"
+        )
+    names = [name for name in known if (name in wanted if wanted else name not in on_request)]
+    taken = {own: model} if set(forms) & set(names) else {}
+    taken |= {name: method for name, method in others.items() if name in names}
+    for name, method in taken.items():
+        if isinstance(method, type) or not (
+            hasattr(method, "fit") and hasattr(method, "predict_classifiers")
+        ):
+            raise SettingError(
+                f"The method {name} needs `fit` and `predict_classifiers`. Check its _target_."
+            )
+    estimators = {
+        name: as_model(each, device, protocol.seed) for name, each in taken.items() if has_all_metrics(each)
+    }
+    return Methods(names, estimators, {name: each for name, each in taken.items() if name not in estimators})
+
+
+def check_methods(data: ImageData, methods: Methods, draws: Sequence[Draw]) -> None:
+    """Refuse what cannot work, before any long step."""
+    for method in (*methods.estimators.values(), *methods.few_shot.values()):
+        if isinstance(method, ZeroShotEstimator):
+            descriptions = data.descriptions if method.reads_names else with_texts(data.descriptions)
+            method.check(seen_descriptions(descriptions, np.array(data.classes), method.reads_names))
+            if (layer := method.adjustment()) is not None:
+                layer.check(min(len(draw.split.train) for draw in draws))
+
+
+def score_folds(
     run: Run,
     data: ImageData,
     features: np.ndarray,
-    model: ZeroShotEstimator,
-    baselines: Mapping[str, Any],
-    splits: Sequence[Split],
+    methods: Methods,
+    draws: Sequence[Draw],
     selected: str,
-    features_name: str,
-    extras: Extras | None = None,
-) -> dict[str, Any]:
-    """Score the methods, draw and log them, and return the content of `metrics.json`."""
-    memo = Memo(run.sweep_cache).given(features, data.labels, data.descriptions)
-    progress = tqdm(splits, "folds", unit="fold", leave=False, disable=True if rank() > 0 else None)
-    first = extras or Extras()
-    later = replace(first, explain=0, model_path=None)
-    folds = [
-        run_fold(model, baselines, data, features, split, memo, later if at else first)
-        for at, split in enumerate(progress)
-    ]
-    report = {
-        "selected": selected,
-        **summarise(folds),
-        "data": {"name": data.name, "classes": len(data.classes), "images": len(data.labels), **data.about},
-        "split": {"folds": [split.name for split in splits]},
-        "features": features_name,
-        "vectors": describe_vectors(
-            ds_kernel_of(model), parse_descriptions(data.descriptions, model.reads_names)
-        ),
-        "device": str(resolve_device(model.device)),
-    }
+    extras: Extras,
+) -> list[FoldResult]:
+    """Score, log and draw the methods. What a resumed run has finished is not fitted again."""
+    inputs = joblib.hash((features, data.labels, data.descriptions), coerce_mmap=True)
+    memo, device, folds = Memo(run.sweep_cache).given(inputs), run.config.get("device", "auto"), []
+
+    def score_alone(method: Any, draw: Draw) -> dict[str, Any]:
+        seed_generators(extras.seed, draw.split.name)
+        return _as_json(FewShotTask(data, features, draw, methods.checkpoint, device).score(method))
+
+    for draw in tqdm(draws, "folds", unit="fold", leave=False, disable=True if rank() > 0 else None):
+        split, fold = draw.split, {"methods": {}, "history": [], "tuning": None}
+        if methods.estimators:
+            work = partial(_score_estimators, run, data, features, methods, split, memo, extras)
+            fold = run.checkpointed(split.name, inputs, work)
+        stored: Any = fold["methods"]
+        for name, method in methods.few_shot.items():
+            stored[name] = run.checkpointed(
+                f"{split.name}.{name}", inputs, partial(score_alone, method, draw)
+            )
+        scores = {name: _from_json(stored[name]) for name in dict.fromkeys([*methods.names, *stored])}
+        folds.append(FoldResult(split, scores, fold["history"], fold["tuning"], []))
+        extras = replace(extras, explain=0, model_path=None)  # they are of the first fold
     if rank() == 0:
         log_folds(run, folds)
         draw_figures(run, data, folds, selected)
-    return report
+    return folds
 
 
-def describe_features(extractor: ImageFeatures | None) -> str:
-    source = getattr(extractor, "model", None) or getattr(extractor, "file", None)
-    kind = "given" if extractor is None else type(extractor).__name__
-    return f"{kind} {source}" if isinstance(source, str) else kind
+def _score_estimators(
+    run: Run,
+    data: ImageData,
+    features: np.ndarray,
+    methods: Methods,
+    split: Split,
+    memo: Memo,
+    extras: Extras,
+) -> dict[str, Any]:
+    (name, model), *others = methods.estimators.items()
+    if not all(each.reads_names for each in methods.estimators.values()):
+        data = replace(data, descriptions=with_texts(data.descriptions))
+    fold = run_fold(model, dict(others), data, features, split, memo, extras)
+    draw_explanations(run, data, fold)
+    own, kept = own_method(model), {}
+    for key, scores in fold.methods.items():
+        if key in (own, f"{own}_transductive"):
+            key = name + key.removeprefix(own)
+        elif name != own and key not in methods.estimators:
+            continue  # another form of a baseline that stands as the model
+        if key in methods.names or key == f"{name}_transductive":
+            kept[key] = _as_json(scores)
+    return {"methods": kept, "history": fold.history, "tuning": fold.tuning}
 
 
-def headline_of(report: Mapping[str, Any]) -> dict[str, float]:
-    """What TensorBoard's hyperparameter table compares runs by."""
-    selected = report["methods"][report["selected"]]
-    return {f"selected/{name}": value for name, value in selected.items() if value is not None} | {
-        f"mean_mau/{name}": metrics["mau"] for name, metrics in report["methods"].items()
-    }
+def _features_used(data: ImageData, extractor: ImageFeatures | None, draws: Sequence[Draw]) -> np.ndarray:
+    """A row for each image. Those that no draw uses are not extracted, and are zero."""
+    rows = np.unique(np.concatenate([draw.rows() for draw in draws]))
+    if data.features is not None or data.images is None or len(rows) == len(data.labels):
+        return features_of(data, extractor)
+    used = features_of(replace(data, images=[data.images[row] for row in rows]), extractor)
+    features = np.zeros((len(data.labels), used.shape[1]), used.dtype)
+    features[rows] = used
+    return features
+
+
+def _as_json(scores: MethodScores) -> dict[str, Any]:
+    return {key: value.tolist() if torch.is_tensor(value) else value for key, value in vars(scores).items()}
+
+
+def _from_json(stored: Mapping[str, Any]) -> MethodScores:
+    return MethodScores(
+        **{key: torch.tensor(value) if isinstance(value, list) else value for key, value in stored.items()}
+    )

@@ -1,21 +1,22 @@
 """Training on a user's own data: an estimate on held-out classes, then one model of them all."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from zsl.arrays import resolve_device
-from zsl.classification.model import ZeroShotEstimator
+from zsl.classification.build import check_before_fitting, fit_and_save, summary_of
 from zsl.classification.estimate import NO_ESTIMATE
 from zsl.classification.methods.own import as_model
+from zsl.classification.model import ZeroShotEstimator
 from zsl.data.dataset import ImageData, Split
 from zsl.data.splits import FOLDS, deal_into_folds, place_in_class, split_classes
-from zsl.errors import ZslError
-from zsl.experiments.classification.experiment import describe_features, evaluate, headline_of
-from zsl.classification.build import check_before_fitting, fit_and_save, summary_of
-from zsl.experiments.classification.fold import own_method, tuning_of
+from zsl.errors import SettingError
+from zsl.experiments.classification.experiment import Methods, score_folds
+from zsl.experiments.classification.fold import Extras, adjustments, own_method, tuning_of
+from zsl.experiments.classification.protocols import Draw
+from zsl.experiments.classification.report import headline_of, report_of
 from zsl.experiments.run import Run
+from zsl.experiments.seeds import seed_generators
 from zsl.features import ImageFeatures, features_of
 
 # More would slow the estimate, and hardly change it.
@@ -32,14 +33,23 @@ def run_own(
 ) -> float:
     """Write `model.pt`. Returns the estimated MAU on new classes, or NaN if no class was held out."""
     run.say(*data.notes)
-    model = as_model(model, run.config.get("device", "auto"))
+    seed = run.config.get("seed", 0)
+    model = as_model(model, run.config.get("device", "auto"), seed)
     splits = held_out_splits(data, folds, fold)
     path = run.output_dir / "model.pt"
     check_before_fitting(data, model, path)
 
     extractor = image_features if data.features is None else None
     features = features_of(data, extractor)
-    report = _on_folds(run, data, features, model, splits, describe_features(extractor))
+    own, none = own_method(model), np.empty(0, int)
+    methods = Methods(list(adjustments(model)), {own: model})
+    draws = [Draw(each, none, none) for each in splits]
+    scored = score_folds(run, data, features, methods, draws, own, Extras(seed=seed)) if splits else []
+    report = report_of(data, scored, own, extractor, model, model.device)
+    if splits:
+        chance = float(np.mean([1 / len(split.unseen_classes) for split in splits]))
+        report["split"] |= {"images": len(draws[0].rows()), "chance": chance}
+    seed_generators(seed)
     fitted = fit_and_save(data, features, model, extractor, path)
     if tuning := tuning_of(fitted):
         report["final_tuning"] = tuning
@@ -50,19 +60,19 @@ def run_own(
         str(estimate or (NO_ESTIMATE if folds else "There is no estimate: folds=0.")), soft_wrap=True
     )
     run.console.print(summary_of(fitted, path), soft_wrap=True)
-    run.finish(report, headline_of(report) if splits else {})
+    run.finish(report, headline_of(report))
     return report["methods"][report["selected"]]["mau"] if splits else math.nan
 
 
 def held_out_splits(data: ImageData, folds: int, fold: int | None) -> list[Split]:
     """Class i is held out in fold i mod k. Few classes make k smaller than `folds`: each side needs two."""
     if not isinstance(folds, int) or folds < 0 or folds == 1:
-        raise ZslError(f"folds must be 2 or more, or 0 to skip the estimate, not {folds!r}.")
+        raise SettingError(f"folds must be 2 or more, or 0 to skip the estimate, not {folds!r}.")
     count = min(folds, len(data.classes) // 2)
     if count < 2:
         return []
     if fold not in (None, *range(count)):
-        raise ZslError(
+        raise SettingError(
             f"fold={fold} does not exist: {len(data.classes)} classes make the folds 0 to {count - 1}."
         )
     rows, groups = _sample(data.labels), deal_into_folds(len(data.classes), count)
@@ -80,34 +90,3 @@ def _sample(labels: np.ndarray) -> np.ndarray:
     turns = place_in_class(labels[shuffled])
     most = max(MOST_ESTIMATE_IMAGES, np.count_nonzero(turns == 0))
     return np.sort(shuffled[np.argsort(turns, kind="stable")[:most]])
-
-
-def _on_folds(
-    run: Run,
-    data: ImageData,
-    features: np.ndarray,
-    model: ZeroShotEstimator,
-    splits: list[Split],
-    features_name: str,
-) -> dict[str, Any]:
-    selected = own_method(model)
-    if not splits:
-        return {
-            "selected": selected,
-            "methods": {},
-            "data": {
-                "name": data.name,
-                "classes": len(data.classes),
-                "images": len(data.labels),
-                **data.about,
-            },
-            "split": {"folds": []},
-            "features": features_name,
-            "vectors": None,
-            "device": str(resolve_device(model.device)),
-        }
-    report = evaluate(run, data, features, model, {}, splits, selected, features_name)
-    sizes = [len(split.unseen_classes) for split in splits]
-    used = sum(map(len, (splits[0].train, splits[0].test_seen, splits[0].test_unseen)))
-    report["split"] |= {"images": used, "chance": float(np.mean(1 / np.array(sizes)))}
-    return report

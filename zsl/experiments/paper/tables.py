@@ -3,15 +3,15 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from zsl.experiments.pages import markdown_table
+from zsl.experiments.formatting import formatted, heading_of, markdown_table
 from zsl.experiments.paper.runs import GENERALISED_RUNS
 
 Reports: TypeAlias = Mapping[str, Mapping[str, Any]]  # each finished run's metrics.json, by the run's name
 
 OURS = ("tuned", "dt", "svm_dt", "svm_dt_anchored")
 METHODS = (*OURS, "linear_dt", "linear_2013", "conse", "dap", "eszsl", "eszsl_normalised")
-HEADINGS = {"mau": "MAU %", "auc": "AUC", "recall": "recall %", "seen_stolen": "seen stolen %"}
-TOGETHER = {"u": "U %", "s": "S %", "h": "H %", "ausuc": "AUSUC"}
+HEADINGS = {metric: heading_of(metric) for metric in ("mau", "auc", "recall", "seen_stolen")}
+TOGETHER = {metric: heading_of(metric) for metric in ("u", "s", "h", "ausuc")}
 FIVE_FOLD_RUNS = ("birds_tfidf", "birds_ds", "birds_attributes", "flowers_tfidf", "flowers_ds")
 TUNED_RUNS = ("birds_best_random", "flowers_best_random", "birds_best_easy", "birds_best_hard")
 TIE = 0.01  # of MAU
@@ -91,11 +91,8 @@ def sections(reports: Reports) -> dict[str, str]:
 
 def _figure(report: Mapping[str, Any], method: str, metric: str) -> str:
     mean = report["methods"].get(method, {}).get(metric)
-    if mean is None:
-        return ""
-    values = [mean, report["deviations"][method][metric]] if len(report["split"]["folds"]) > 1 else [mean]
-    area = metric in ("auc", "ausuc")
-    return " ± ".join(f"{value:.3f}" if area else f"{100 * value:.1f}" for value in values)
+    several = mean is not None and len(report["split"]["folds"]) > 1
+    return formatted(metric, mean, report["deviations"][method][metric] if several else None)
 
 
 def _methods(*reports: Mapping[str, Any]) -> list[str]:
