@@ -10,6 +10,7 @@ from zsl.data.downloads import find
 from zsl.data.formats.images import images_under, open_image
 
 TILE = 224
+WEB = 4, 3  # 896 × 672 pixels
 CAMERA = 18, 13  # tiles across and down: 4,032 × 2,912 pixels
 
 
@@ -27,15 +28,18 @@ def write_photographs(folder: Path, count: int, tiles: tuple[int, int] = (1, 1))
         photograph = Image.new("RGB", (TILE * tiles[0], TILE * tiles[1]))
         for across, down in np.ndindex(tiles):
             photograph.paste(next(pictures), (TILE * across, TILE * down))
-        photograph.save(path, quality=90)
+        photograph.save(path, quality=90, comment=path.name)  # no two files are the same to the cache
     return paths
 
 
 def write_tiny_dinov2(folder: Path) -> str:
     """With random weights, for a quick run that downloads nothing."""
-    from transformers import Dinov2Config, Dinov2Model
+    from transformers import BitImageProcessor, Dinov2Config, Dinov2Model
 
     Dinov2Model(Dinov2Config(hidden_size=16, num_hidden_layers=1, num_attention_heads=2)).save_pretrained(
         folder
     )
+    BitImageProcessor(
+        size={"shortest_edge": 256}, image_mean=[0.45] * 3, image_std=[0.225] * 3
+    ).save_pretrained(folder)
     return str(folder)

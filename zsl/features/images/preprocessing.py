@@ -86,16 +86,19 @@ class Preprocessing(NamedTuple):
 class Standardise(nn.Module):
     """(n, side, side, 3) from 0 to 255 -> (n, 3, side, side), with the channels last in memory."""
 
-    mean: Tensor
-    std: Tensor
+    scale: Tensor
+    shift: Tensor
 
     def __init__(self, steps: Preprocessing) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.tensor(steps.mean, dtype=torch.float32))
-        self.register_buffer("std", torch.tensor(steps.std, dtype=torch.float32))
+        # Repeated along a row of pixels, since broadcasting over three channels is not vectorised.
+        mean, std = (torch.tensor([*values] * steps.crop).float() for values in (steps.mean, steps.std))
+        self.register_buffer("scale", 1 / (255 * std))
+        self.register_buffer("shift", -mean / std)
 
     def forward(self, crops: Tensor) -> Tensor:
-        return ((crops / 255 - self.mean) / self.std).permute(0, 3, 1, 2)
+        rows = torch.addcmul(self.shift, crops.flatten(2).float(), self.scale)
+        return rows.unflatten(2, (-1, 3)).permute(0, 3, 1, 2)
 
 
 def as_tensor(image: Image.Image) -> Tensor:
