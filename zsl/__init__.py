@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "ConvergenceWarning": "zsl.errors",
     "KernelClassifier": "zsl.classification",
+    "NONE_OF_THESE": "zsl.classification",
     "SVMDT": "zsl.classification",
     "VisionLanguageClassifier": "zsl.classification",
     "ZeroShotClassifier": "zsl.classification",

@@ -8,11 +8,11 @@ import numpy as np
 from zsl.benchmark.measure import Measurement, measure
 from zsl.benchmark.workload import bird_fold
 from zsl.classification import LBFGS, SVMDT, KernelClassifier, ZeroShotClassifier
+from zsl.classification.methods.transfer.problem import TransferProblem
 from zsl.classification.methods.transfer.svm.seen_svms import fit_seen_svms
 from zsl.classification.text.descriptions import seen_descriptions
 from zsl.classification.text.mix import TextMix
 from zsl.classification.text.views import single_view
-from zsl.classification.methods.transfer.problem import TransferProblem
 from zsl.features.text.words import count_words, stem_of
 
 
@@ -55,6 +55,6 @@ def run(quick: bool) -> list[Measurement]:
 def transfer_problem(model: ZeroShotClassifier) -> TransferProblem:
     """The problem that a fitted model solved, where all its images are centres."""
     gram = model.centre_gram()
-    labels = gram.new_tensor(np.asarray(model.centre_classes_)).long()
+    labels = gram.new_tensor(np.asarray(model.kept_.labels)).long()
     svms = model.expansion.coefficients
     return TransferProblem(model.text_gram_.to(gram), gram, labels, svms, model.lambda1, model.lambda2)

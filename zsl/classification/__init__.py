@@ -1,6 +1,7 @@
 """Classifiers from descriptions."""
 
 from zsl.classification.classifier import KernelClassifier
+from zsl.classification.inputs.held_images import NONE_OF_THESE
 from zsl.classification.methods.own import ZeroShotModel
 from zsl.classification.methods.prototypes.estimator import ZeroShotClassifierCV
 from zsl.classification.methods.transfer.bregman import Bregman
@@ -13,6 +14,7 @@ from zsl.classification.methods.vision_language.estimator import VisionLanguageC
 __all__ = [
     "LBFGS",
     "MKL",
+    "NONE_OF_THESE",
     "SVMDT",
     "Bregman",
     "KernelClassifier",

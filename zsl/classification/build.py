@@ -1,107 +1,166 @@
-"""From a user's own data to a saved model: the steps that `zsl fit` and `zsl train` share."""
+"""From a user's own data to a model: the steps that `zsl fit` and `zsl train` share."""
 
+import os
 import warnings
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 from zsl.arrays import resolve_device
 from zsl.classification.inputs.sampling import choose_centres, require_room
+from zsl.classification.methods.prototypes.estimator import ZeroShotClassifierCV
+from zsl.classification.methods.transfer.estimator import ZeroShotClassifier
+from zsl.classification.methods.transfer.svm.svm_dt import SVMDT
+from zsl.classification.methods.vision_language.estimator import DINOV2_WIDTH, VisionLanguageClassifier
 from zsl.classification.model import ZeroShotEstimator
 from zsl.classification.text.descriptions import seen_descriptions
-from zsl.data.checks.inspection import class_findings, description_findings, image_files
+from zsl.data.checks.inspection import class_findings, description_findings
 from zsl.data.dataset import Description, ImageData
-from zsl.data.formats.images import require_images
-from zsl.data.names import name_key
+from zsl.data.names import match_names
 from zsl.data.splits import split_classes
-from zsl.distributed import rank
-from zsl.errors import ZslError, ZslWarning, listed
-from zsl.features import ImageFeatures
-from zsl.files import locked
-from zsl.storage import load
+from zsl.errors import DataWarning, SettingError, listed
+from zsl.features import choose_backbone
+
+SIGLIP_WIDTH = 768
 
 
-def check_before_fitting(data: ImageData, model: ZeroShotEstimator, path: Path) -> None:
+def choose_model(
+    data: ImageData | None,
+    method: str | None = None,
+    *,
+    backbone: str | None = None,
+    subject: str | None = None,
+    prompt: str | None = None,
+    device: str = "auto",
+    seed: int = 0,
+) -> tuple[ZeroShotEstimator, list[str]]:
+    """An unfitted model that suits the data, and notes for the user on that choice.
+
+    `method` is "vl", "cv" or "classifier". Unless the data are features, the model has an extractor.
+    """
+    features = None if data is None else data.features
+    texts = [each for each in (data.descriptions.values() if data else ()) if len(each)]
+    notes, reads_text = [], True
+    if method is None and texts and not isinstance(texts[0][0], str):
+        method, notes = (
+            "cv",
+            ["The classes have attributes, so the model is the self-tuning one (--model cv)."],
+        )
+    elif method is None and data is not None and features is not None and not (backbone or subject or prompt):
+        if len(texts) == len(data.descriptions) > 1 and len(data.classes) > 1:
+            method = "cv"
+            notes = ["The model is the self-tuning one. If the features start with SigLIP's, add --model vl."]
+        elif reads_text := features.shape[1] in (SIGLIP_WIDTH, SIGLIP_WIDTH + DINOV2_WIDTH):
+            notes = [
+                "The features are taken to start with SigLIP's embedding. The labels will show if they do."
+            ]
+        else:
+            notes = [
+                "The images alone decide. If the features start with SigLIP's embedding, add --model vl."
+            ]
+    is_vl = method in (None, "vl")
+    checkpoint, extractor = choose_backbone(backbone, is_vl, device)
+    shared: dict[str, Any] = {"device": device, "random_state": seed}
+    shared["image_features"] = extractor if features is None else None
+    if is_vl:
+        checkpoint = checkpoint if reads_text else None
+        return VisionLanguageClassifier(checkpoint, prompt=prompt, subject=subject or "auto", **shared), notes
+    if subject or prompt:
+        flag = "--subject" if subject else "--prompt"
+        raise SettingError(f"{flag} is for --model vl, and the model is {method}. Leave it out.")
+    if not texts:
+        raise SettingError(
+            f"--model {method} learns from descriptions of the classes. Add --descriptions FILE."
+        )
+    if method == "cv":
+        return ZeroShotClassifierCV(**shared), notes
+    if method == "classifier":
+        return ZeroShotClassifier(adjust=SVMDT(zeta=0.5, anchored=True), **shared), notes
+    raise SettingError(f"The method must be 'vl', 'cv' or 'classifier', not {method!r}.")
+
+
+def check_model(model: ZeroShotEstimator, data: ImageData | None) -> None:
     """Refuse what would fail only after the long steps, and warn of what deserves a second look."""
-    check_model(data, model)
-    require_images(image_files(data).values())
+    if data is None or not data.classes:
+        model.check(data.descriptions if data and data.descriptions else {"any": ()})
+        return
+    check_settings(model, data)
     for finding in (*class_findings(data), *description_findings(data)):
-        warnings.warn(finding.message, ZslWarning, stacklevel=2)
-    _warn_of_lost_classes(path, data)
+        warnings.warn(finding.message, DataWarning, stacklevel=2)
 
 
-def fit_and_save(
-    data: ImageData,
-    features: np.ndarray,
+def check_settings(model: ZeroShotEstimator, data: ImageData) -> None:
+    """Refuse settings, and descriptions of new classes, that cannot work with these data."""
+    seen = seen_descriptions(data.descriptions, np.array(data.classes), model.reads_names)
+    model.check(seen)
+    if (layer := model.adjustment()) is not None:
+        layer.check(len(split_classes("all", data.labels, []).train))
+    if not model.reads_names:
+        codes = np.unique(data.labels, return_inverse=True)[1]
+        centres = choose_centres(codes, getattr(model, "n_centres", None), 0)
+        width = 0 if data.features is None else data.features.shape[1]
+        require_room(len(centres), len(data.classes), width, resolve_device(model.device))
+    model.check_new({name: data.descriptions.get(name) for name in seen}, _without_images(data))
+
+
+def build_model(
     model: ZeroShotEstimator,
-    extractor: ImageFeatures | None,
-    path: Path,
+    data: ImageData | None,
+    *,
+    features: Any = None,
+    classes: Sequence[str] | Mapping[str, Description] = (),
+    unlabelled: Any = None,
 ) -> ZeroShotEstimator:
-    """A copy of `model`, fitted on all classes with images, and with the other described ones added."""
-    rows: Any = features
-    if data.feature_names:  # so that the model matches a later table's columns by name
-        import pandas as pd
+    """A copy of `model` that has learned from all of this. It is not saved.
 
-        rows = pd.DataFrame(features, columns=data.feature_names)
-    fitted = clone(model).set_params(image_features=extractor).fit(rows, data.labels, data.descriptions)
-    fitted.attribute_names_ = data.attribute_names
-    files = image_files(data)
-    fitted.image_names_ = {
-        row: str(files[row].absolute()) for row in fitted.centre_rows_.tolist() if row in files
-    }
-    if new := new_descriptions(data):
-        fitted.add_classes(new)
-    fitted.calibrate()  # its refits need every process
-    if rank() == 0:
-        with locked(path):
-            fitted.save(path)
-    return fitted
+    Args:
+        model: unfitted.
+        data: the labelled images and the descriptions. A described class with no image is added.
+        features: of `data`'s images, if they have been extracted already.
+        classes: further names, or `{name: description}`.
+        unlabelled: features or paths.
+    """
+    built = clone(model)
+    added = dict(classes) if isinstance(classes, Mapping) else dict.fromkeys(classes, ())
+    if data is not None:
+        known = match_names(added, [*data.classes, *data.descriptions])
+        added = {name: each for name, each in added.items() if name not in known} | _without_images(data)
+    if data is not None and len(data.labels):
+        features = next(each for each in (features, data.features, data.images) if each is not None)
+        files = data.images and [each if isinstance(each, os.PathLike) else None for each in data.images]
+        built.fit(_with_columns(features, data), data.labels, data.descriptions, files=files)
+        built.attribute_names_ = data.attribute_names
+    if unlabelled is not None and len(unlabelled):
+        built.add_unlabelled(_with_columns(unlabelled, data))
+    if added:
+        built.add_classes(added)
+    built.calibrate()  # its refits need every process
+    return built
 
 
-def summary_of(fitted: ZeroShotEstimator, path: Path) -> str:
-    new = fitted.new_descriptions_
+def summary_of(model: ZeroShotEstimator, path: str | os.PathLike[str]) -> str:
+    """One sentence on what the saved model holds."""
+    new = model.new_descriptions_
     added = f"new classes: {listed(new)}" if new else "no new class yet: add one with `zsl add-class`"
-    return f"{path} has {len(fitted.classes_)} seen classes, and {added}."
+    pile = (
+        f" It has learned from {model.unlabelled_count_:,} unlabelled images."
+        if model.unlabelled_count_
+        else ""
+    )
+    return f"{path} has {len(model.classes_)} seen classes, and {added}.{pile}"
 
 
-def new_descriptions(data: ImageData) -> dict[str, Description]:
+def _without_images(data: ImageData) -> dict[str, Description]:
     seen = set(data.classes)
     return {name: description for name, description in data.descriptions.items() if name not in seen}
 
 
-def check_model(data: ImageData, model: ZeroShotEstimator) -> None:
-    """Refuse settings, and descriptions of new classes, that would fail only after the long steps."""
-    model.check(seen_descriptions(data.descriptions, np.array(data.classes), model.reads_names))
-    if (layer := model.adjustment()) is not None:
-        layer.check(len(split_classes("all", data.labels, []).train))
-    centres = choose_centres(
-        np.unique(data.labels, return_inverse=True)[1], getattr(model, "n_centres", None), 0
+def _with_columns(features: Any, data: ImageData | None) -> Any:
+    """So that the model matches a later table's columns by name."""
+    named = (
+        data is not None and data.feature_names and isinstance(features, np.ndarray) and features.ndim == 2
     )
-    width = 0 if data.features is None else data.features.shape[1]
-    require_room(len(centres), len(data.classes), width, resolve_device(model.device))
-    model.check_new({name: data.descriptions[name] for name in data.classes}, new_descriptions(data))
-
-
-def _warn_of_lost_classes(path: Path, data: ImageData) -> None:
-    """The descriptions and examples that `zsl add-class` was given may be nowhere else."""
-    earlier = None
-    with suppress(ZslError):  # no earlier model, or one that cannot be opened here
-        earlier = load(path)
-    if not isinstance(earlier, ZeroShotEstimator):
-        return
-    described = set(map(name_key, data.descriptions))
-    if lost := [name for name in earlier.new_descriptions_ if name_key(name) not in described]:
-        message = (
-            f"This run will replace {path}, whose added classes {listed(lost)} are not in the descriptions. "
-            "To keep them, describe them there, or write the model elsewhere."
-        )
-        warnings.warn(message, ZslWarning, stacklevel=3)
-    if earlier.example_counts_:
-        message = (
-            f"This run will replace {path}, which has examples of {listed(earlier.example_counts_)}. "
-            "They count from now on only if they are among the images."
-        )
-        warnings.warn(message, ZslWarning, stacklevel=3)
+    return pd.DataFrame(features, columns=data.feature_names) if named and data else features

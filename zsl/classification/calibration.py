@@ -1,4 +1,4 @@
-"""Putting seen and new classifiers on one scale, that of log-probabilities, with seen data alone."""
+"""Calibration: seen and new classes' scores on the scale of log-probabilities, from seen data alone."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,13 +8,15 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from zsl.classification.classifier import Classifier
+from zsl.classification.classifier import Classifier, WeightedColumns
 from zsl.classification.holdout import HeldOutScores
-from zsl.classification.pipeline import CalibratedClassifier, Term
+from zsl.classification.pipeline import CalibratedClassifier
+from zsl.priors import fit_map
 from zsl.storage import stored
 
 # The deviation of each scale's prior, which keeps it finite where nothing is misclassified.
 SCALE_PRIOR = 10.0
+OFFSET_PRIOR = 1_000.0  # all but flat
 
 
 @stored("calibration", "seen_scale", "new_scale", "offset")
@@ -28,34 +30,41 @@ class Calibration:
 
     @staticmethod
     @torch.inference_mode(False)
-    @torch.enable_grad()
     def fit(trials: Sequence[HeldOutScores]) -> "Calibration":
         """By maximum likelihood. The seen and the new classes weigh half each, and alike among themselves."""
         (seen_spread, seen_mean), (new_spread, new_mean) = (
             _spread_and_mean([trial[side] for trial in trials]) for side in (0, 1)
         )
         images = sum(len(trial.targets) for trial in trials)
-        free = torch.zeros(3, dtype=torch.float64, requires_grad=True)
-        optimiser = torch.optim.LBFGS(
-            [free], max_iter=50, tolerance_change=1e-12, line_search_fn="strong_wolfe"
+        # Autograd needs copies of tensors that were made in inference mode.
+        cases = [
+            (
+                (seen.double() - seen_mean) / seen_spread,
+                (new.double() - new_mean) / new_spread,
+                targets.clone(),
+            )
+            for seen, new, targets in trials
+        ]
+
+        def negative_log_likelihood(weights: Tensor) -> Tensor:
+            losses = [
+                cross_entropy(
+                    torch.cat([seen * weights[0], new * weights[1] + weights[2]], 1),
+                    targets,
+                    _class_weights(targets, seen.shape[1], new.shape[1]),
+                )
+                for seen, new, targets in cases
+            ]
+            return images * torch.stack(losses).mean()
+
+        mean, lowest = torch.zeros(3, dtype=torch.float64), torch.tensor([1e-3, 1e-3, -torch.inf])
+        deviation = torch.tensor([SCALE_PRIOR, SCALE_PRIOR, OFFSET_PRIOR])
+        found = fit_map(
+            negative_log_likelihood, mean, deviation, lowest=lowest, max_iter=200, tolerance=1e-13
         )
-
-        def loss() -> Tensor:
-            optimiser.zero_grad()
-            scales = free[:2].exp()
-            total = (scales / SCALE_PRIOR).square().sum() / (2 * images)
-            for seen, new, targets in trials:
-                seen = (seen.double() - seen_mean) / seen_spread * scales[0]
-                new = (new.double() - new_mean) / new_spread * scales[1] + free[2]
-                weights = class_weights(targets, seen.shape[1], new.shape[1])
-                total = total + cross_entropy(torch.cat([seen, new], 1), targets, weights) / len(trials)
-            total.backward()
-            return total
-
-        optimiser.step(loss)
-        seen_scale, new_scale = free[0].exp().item() / seen_spread, free[1].exp().item() / new_spread
+        seen_scale, new_scale = found[0].item() / seen_spread, found[1].item() / new_spread
         return Calibration(
-            seen_scale, new_scale, free[2].item() - new_scale * new_mean + seen_scale * seen_mean
+            seen_scale, new_scale, found[2].item() - new_scale * new_mean + seen_scale * seen_mean
         )
 
     @staticmethod
@@ -70,10 +79,9 @@ class Calibration:
 
     def of_new(self, new: Classifier) -> CalibratedClassifier:
         """These classifiers of new classes, with probabilities."""
-        names = new.classes_.tolist()
-        return CalibratedClassifier.of(
-            names, [Term.of(new, range(len(names)), self.new_scale)], [self.offset]
-        )
+        columns = {name: at for at, name in enumerate(new.classes_.tolist())}
+        side = new, columns, self.new_scale, self.offset
+        return CalibratedClassifier.of(WeightedColumns.of(list(columns), [side], new.preparation, new.device))
 
 
 def _spread_and_mean(scores: Sequence[Tensor]) -> tuple[float, float]:
@@ -81,6 +89,6 @@ def _spread_and_mean(scores: Sequence[Tensor]) -> tuple[float, float]:
     return float(spread) or 1.0, float(mean)
 
 
-def class_weights(targets: Tensor, seen: int, new: int) -> Tensor:
+def _class_weights(targets: Tensor, seen: int, new: int) -> Tensor:
     weights = (1 / targets.bincount(minlength=seen + new).double()).nan_to_num(posinf=0)
     return torch.cat([side / side.count_nonzero() for side in weights.split([seen, new])])

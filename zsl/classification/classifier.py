@@ -1,7 +1,8 @@
 """What a method predicts: a score for each of some classes."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -61,10 +62,7 @@ def class_array(names: list[Any]) -> np.ndarray:
     return np.fromiter(names, dtype=object, count=len(names))
 
 
-KERNEL_CLASSIFIER_FIELDS = "classes_", "coefficients", "centres", "image_kernel", "preparation"
-
-
-@stored("kernel_classifier", *KERNEL_CLASSIFIER_FIELDS)
+@stored("kernel_classifier", "classes_", "coefficients", "centres", "image_kernel", "preparation")
 @dataclass(frozen=True, eq=False)
 class KernelClassifier(Classifier):
     """f(x) = Σᵢ βᵢ k(x, cᵢ) + b for each class, on features that it scales to unit length.
@@ -97,6 +95,73 @@ class KernelClassifier(Classifier):
     def __repr__(self) -> str:
         sizes = f"{len(self.classes_)} classes, {len(self.centres)} centres"
         return f"KernelClassifier({sizes}, {self.image_kernel})"
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedColumns(Classifier):
+    """Scores that are columns of other classifiers' scores, each with a scale and an offset."""
+
+    classes_: np.ndarray
+    parts: tuple[Classifier, ...]
+    columns: Tensor  # of the parts' scores side by side, after a column of zeros
+    scales: Tensor
+    offsets: Tensor
+    preparation: Preparation = Preparation()
+
+    @staticmethod
+    def of(
+        names: Sequence[Any],
+        sides: Sequence[tuple[Classifier, Mapping[Any, int], float, float]],
+        preparation: Preparation,
+        device: torch.device,
+    ) -> "WeightedColumns":
+        """A side is a classifier, its columns by name, a scale and an offset. A class on no side scores 0."""
+        found, start = dict.fromkeys(names, (0, 0.0, 0.0)), 1
+        for classifier, columns, scale, offset in sides:
+            found |= {name: (start + at, scale, offset) for name, at in columns.items()}
+            start += len(classifier.classes_)
+        places, scales, offsets = (
+            torch.tensor(each, device=device) for each in zip(*found.values(), strict=True)
+        )
+        parts = _joined([side[0] for side in sides])
+        return WeightedColumns(class_array(list(names)), parts, places, scales, offsets, preparation)
+
+    @property
+    def device(self) -> torch.device:
+        return self.columns.device
+
+    @property
+    def width(self) -> int | None:
+        return self.parts[0].width if self.parts else None
+
+    @property
+    def scored(self) -> Tensor:
+        """(classes,) bool: whether a part scores the class."""
+        return self.columns > 0
+
+    def scores(self, x: Tensor) -> Tensor:
+        each = [torch.zeros_like(x[:, :1], dtype=torch.float32), *(part.scores(x) for part in self.parts)]
+        return torch.cat(each, 1)[:, self.columns] * self.scales + self.offsets
+
+    def selected(self, places: Tensor) -> "WeightedColumns":
+        names = class_array(self.classes_[places.cpu().numpy()].tolist())
+        columns, scales, offsets = (each[places] for each in (self.columns, self.scales, self.offsets))
+        return replace(self, classes_=names, columns=columns, scales=scales, offsets=offsets)
+
+
+def _joined(parts: Sequence[Classifier]) -> tuple[Classifier, ...]:
+    """Expansions on the same centres become one, so that their kernel is taken once."""
+    kernels = [part for part in parts if isinstance(part, KernelClassifier)]
+    if (
+        len(parts) < 2
+        or len(kernels) < len(parts)
+        or any(each.centres is not kernels[0].centres for each in kernels)
+    ):
+        return tuple(parts)
+    names = class_array([name for each in kernels for name in each.classes_.tolist()])
+    return (
+        replace(kernels[0], classes_=names, coefficients=torch.cat([each.coefficients for each in kernels])),
+    )
 
 
 def scores_of(coefficients: Tensor, kernel_rows: Tensor) -> Tensor:

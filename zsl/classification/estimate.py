@@ -1,4 +1,4 @@
-"""What to expect on the next new classes, with intervals, from the classes that trials held out."""
+"""The accuracies to expect, with intervals: from labelled images and from classes that are held out in turn."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,9 +12,7 @@ from zsl.classification.method import Method
 LEAST_CLASSES = 15  # with fewer, new classes that resemble none of them or one of them decide the figure
 LEVEL = 0.9
 DRAWS = 4_000
-NO_ESTIMATE = (
-    f"There is no estimate of the accuracy: it takes {LEAST_CLASSES} classes or more, of several images each."
-)
+NO_ESTIMATE = "There is no estimate of the accuracy: it takes labelled images of two classes or more."
 # An accuracy a among r rivals is about a ** (R / r) ** this among R. Errors grow more slowly than the rivals.
 CROWDING = 0.6
 
@@ -30,13 +28,16 @@ class Interval(NamedTuple):
 
 @dataclass(frozen=True)
 class Estimate:
-    """Mean class accuracies. Each interval should hold nine times in ten."""
+    """Mean class accuracies. Each interval should hold nine times in ten.
 
-    u: Interval  # of `new_classes` new classes, choosing among all
-    s: Interval  # of the seen classes, likewise
-    among_new: Interval | None  # of the new classes, choosing among themselves
-    new_classes: int
-    held_out_classes: int
+    `u` and `among_new` are None with labelled images of under 15 classes.
+    """
+
+    s: Interval  # of the classes with labelled images, choosing among all
+    u: Interval | None = None  # of `new_classes` classes with no image, likewise
+    among_new: Interval | None = None  # of those, choosing among themselves
+    new_classes: int = 0
+    held_out_classes: int = 0
 
     def as_dict(self) -> dict[str, Any]:
         """For `metrics.json`."""
@@ -46,40 +47,49 @@ class Estimate:
 
     def __str__(self) -> str:
         lines = [
-            f"Estimate for {self.new_classes} new classes, from {self.held_out_classes} seen ones held out "
-            f"in turn, with {LEVEL:.0%} intervals:",
-            f"  U, new classes among all: {self.u}",
-            f"  S, seen classes among all: {self.s}",
+            f"Estimate, with {LEVEL:.0%} intervals:",
+            f"  S, classes with labelled images: {self.s}",
+        ]
+        if self.u is None:
+            return "\n".join([*lines, "It assumes that later images are like the labelled ones."])
+        lines += [
+            f"  U, {self.new_classes} new classes with no image, among all: {self.u}",
             *([f"  new classes among themselves: {self.among_new}"] if self.among_new else []),
-            "It assumes that the new classes and their images are like the seen ones, are named and "
-            "described as well, have no examples, and resemble a seen class no more often than seen ones do.",
+            "It assumes that later images are like the labelled ones, and that the new classes are like the "
+            f"{self.held_out_classes} held out in turn: named and described as well, and look-alikes no more often.",
         ]
         return "\n".join(lines)
 
 
-def estimate(model: Method, added: int = 0) -> Estimate | None:
-    """For `added` new classes or, with none or very many, a fifth of all. None with too few held out."""
-    seen = len(model.kept_.descriptions)
-    trials = model.held_out_scores() if seen >= LEAST_CLASSES else []
-    held_out = sum(len(trial.held_out) for trial, _ in trials)
-    if held_out < LEAST_CLASSES:
-        return None
+def estimate(accuracy: tuple[float, float, float], model: Method | None, added: int) -> Estimate:
+    """The estimate of a model whose labelled classes have this `accuracy` among themselves.
+
+    It is for `added` classes with no image or, with none or very many, for a fifth of all.
+    """
+    s = Interval(*accuracy)
+    if model is None or (seen := len(model.seen_classifier_.classes_)) < LEAST_CLASSES:
+        return Estimate(s)
+    trials = model.held_out_scores()
+    if (held_out := sum(len(trial.held_out) for trial, _ in trials)) < LEAST_CLASSES:
+        return Estimate(s)
     new, calibration = added if 0 < added <= seen else round(seen / 4), model.calibration()
-    among_all, among_new, of_seen, tested = [], [], [], set()
-    for trial, scores in trials:
+    among_all, among_new, still_right = [], [], []
+    for _, scores in trials:
         kept, is_new = scores.seen.shape[1], scores.targets >= scores.seen.shape[1]
         best = calibration.logits(scores).argmax(1)
         among_all += _class_accuracies(best[is_new], scores.targets[is_new])
         among_new += _class_accuracies(kept + scores.new[is_new].argmax(1), scores.targets[is_new])
-        of_seen += _class_accuracies(best[~is_new], scores.targets[~is_new])
-        tested |= set(trial.tested[~is_new.numpy()].tolist())
+        still_right += (best == scores.targets)[scores.seen.argmax(1) == scores.targets].tolist()
+    if added and still_right:  # the new classes take some of the others' images
+        retained = float(np.mean(still_right)) ** (added / round(seen / 4)) ** CROWDING
+        s = Interval(*(retained * each for each in s))
     more_rivals, new_rivals = (seen + new - 1) / (seen - 1), held_out / len(trials) - 1
     return Estimate(
-        u=_of_next_classes(among_all, new, more_rivals),
-        s=_of_next_images(float(np.mean(of_seen)), len(tested), more_rivals),
-        among_new=_of_next_classes(among_new, new, (new - 1) / new_rivals) if new > 1 else None,
-        new_classes=new,
-        held_out_classes=held_out,
+        s,
+        _of_next_classes(among_all, new, more_rivals),
+        _of_next_classes(among_new, new, (new - 1) / new_rivals) if new > 1 else None,
+        new,
+        held_out,
     )
 
 
@@ -99,13 +109,6 @@ def _of_next_classes(accuracies: Sequence[float], count: int, more_rivals: float
     return _interval(
         random.multinomial(count, shares) @ values / count, float(np.mean(accuracies)), more_rivals
     )
-
-
-def _of_next_images(accuracy: float, images: int, more_rivals: float) -> Interval:
-    """The accuracy on as many images again."""
-    random = np.random.default_rng(0)
-    rates = random.beta(accuracy * images + 0.5, (1 - accuracy) * images + 0.5, DRAWS)
-    return _interval(random.binomial(images, rates) / images, accuracy, more_rivals)
 
 
 def _interval(draws: np.ndarray, measured: float, more_rivals: float) -> Interval:

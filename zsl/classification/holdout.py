@@ -51,7 +51,7 @@ class Trial:
 
 def run_trials(
     kept: KeptImages,
-    refit: Callable[[Any, np.ndarray], Any],
+    refit: Callable[[Any, np.ndarray, dict[Any, Parsed]], Any],
     features_of: Callable[[np.ndarray], Any],
     seed: int,
 ) -> list[Trial]:
@@ -68,7 +68,7 @@ def run_trials(
             continue
         train = ~spare & ~unseen
         with suppress(ZslError), quietly():  # the classes left may be too few, or described alike
-            model = refit(features_of(order[train]), names[train])
+            model = refit(features_of(order[train]), names[train], kept.descriptions)
             held_out = {name: kept.descriptions[name] for name in names[group].tolist()}
             trials.append(Trial(model, held_out, order[train], order[~train], names[~train].tolist()))
     return trials

@@ -1,4 +1,4 @@
-"""The one interface of every classification method, and what holding classes out tells of any of them."""
+"""The interface of a classification method, and its validation on held-out classes."""
 
 import warnings
 from abc import ABC, abstractmethod
@@ -13,34 +13,28 @@ from sklearn.exceptions import NotFittedError
 
 from zsl.classification.calibration import Calibration
 from zsl.classification.classifier import Classifier
-from zsl.classification.examples.fitting import fit_rule
-from zsl.classification.examples.rule import ExampleRule
 from zsl.classification.holdout import HeldOutScores, Trial, run_trials
 from zsl.classification.inputs.training_set import KeptImages
 from zsl.classification.methods.transfer.svm.seen_svms import default_seen_classifier
 from zsl.classification.methods.transfer.svm.svm_dt import SVMDT
 from zsl.classification.text.descriptions import parse_descriptions
-from zsl.errors import ZslError, ZslWarning
+from zsl.errors import UnsupportedError, ZslWarning
 from zsl.storage import stored
 
 Self = TypeVar("Self", bound="Method")
 
 
-@stored("held_out_findings", "calibration", "example_rule")
+@stored("validation_results", "calibration")
 @dataclass
-class Findings:
-    """What the trials have told so far, under one set of prediction settings."""
+class ValidationResults:
+    """The trials' scores and the calibration from them, under one set of prediction settings."""
 
     calibration: Calibration | None = None
-    example_rule: ExampleRule | None = None
     scores: list[tuple[Trial, HeldOutScores]] | None = None
 
 
 class Method(ClassifierMixin, BaseEstimator, ABC):
-    """A method supplies `fit` and `predict_classifiers`. Everything else here has a default.
-
-    A `fit` starts with `TrainingSet.of`, and ends with `_keep`.
-    """
+    """A method supplies `_fit_method` and `predict_classifiers`. Everything else here has a default."""
 
     reads_names = False  # whether a name alone describes a class. Such a method needs no `fit`.
     is_calibrated = False  # whether its seen and new scores are logits on one scale already
@@ -51,11 +45,8 @@ class Method(ClassifierMixin, BaseEstimator, ABC):
     _seen_classifier: Classifier | None = None
 
     @abstractmethod
-    def fit(self: Self, features: Any, labels: Any, descriptions: Mapping[Any, Any]) -> Self:
-        """Learn from (N, d) features, their N labels, and a text, texts or a vector for each label.
-
-        Descriptions of other classes are ignored.
-        """
+    def _fit_method(self: Self, features: Any, labels: Any, descriptions: Any) -> Self:
+        """Learn from features, labels and descriptions. It starts with `TrainingSet.of` and ends with `_keep`."""
 
     @abstractmethod
     def predict_classifiers(self, descriptions: Mapping[Any, Any], *, strict: bool = True) -> Classifier:
@@ -72,9 +63,12 @@ class Method(ClassifierMixin, BaseEstimator, ABC):
         """Refuse `new` descriptions that `add_classes` would refuse after a fit on the `seen` ones."""
         self.check({**seen, **new})
 
-    def explain(self, name: Any, features: Any = None, top: int = 5) -> Any:
-        """What weighs most for the added class `name`, where the method can say."""
-        raise ZslError(
+    def explain(self, name: Any, features: Any = None, top: int = 5, images: Any = None) -> Any:
+        """What weighs most for the added class `name`, or for its score on `features`, where the method can say.
+
+        `images` is a folder under which to look for the training images, if they have moved.
+        """
+        raise UnsupportedError(
             f"{type(self).__name__} offers no explanation. ZeroShotClassifier and ZeroShotClassifierCV do."
         )
 
@@ -85,12 +79,14 @@ class Method(ClassifierMixin, BaseEstimator, ABC):
     def with_adjustment(self: Self, layer: SVMDT | None) -> Self:
         """A copy that predicts through another QP layer, or none. Nothing is refitted."""
         if layer is not None:
-            raise ZslError(f"{type(self).__name__} predicts no kernel classifier for SVM-DT to adjust.")
+            raise UnsupportedError(
+                f"{type(self).__name__} predicts no kernel classifier for SVM-DT to adjust."
+            )
         return copy(self)
 
-    def refit_on(self: Self, features: Any, labels: np.ndarray) -> Self:
+    def refit_on(self: Self, features: Any, labels: np.ndarray, descriptions: Mapping[Any, Any]) -> Self:
         """The same method on part of the training data. One that tunes itself may keep its choice."""
-        return clone(self).fit(features, labels, self.kept_.descriptions)
+        return clone(self)._fit_method(features, labels, descriptions)
 
     @property
     def seen_classifier_(self) -> Classifier:
@@ -109,7 +105,7 @@ class Method(ClassifierMixin, BaseEstimator, ABC):
 
     def held_out_scores(self) -> list[tuple[Trial, HeldOutScores]]:
         """Each trial, with its scores of the images that it has not seen."""
-        found = self._found()
+        found = self._validation()
         if found.scores is None:
             scores = (
                 (trial, trial.scores(trial.model._predicting_like(self), self.features_of(trial.tested)))
@@ -122,22 +118,14 @@ class Method(ClassifierMixin, BaseEstimator, ABC):
         """Found on first use, by refitting without some of the seen classes and images, and then kept."""
         if self.is_calibrated:
             return Calibration(1.0, 1.0, 0.0)
-        found = self._found()
+        found = self._validation()
         if found.calibration is None:
             scores = [each for _, each in self.held_out_scores()]
             found.calibration = Calibration.fit(scores) if scores else self._guessed_calibration()
         return found.calibration
 
-    def example_rule(self) -> ExampleRule:
-        """How examples count. It is found and kept likewise."""
-        found = self._found()
-        if found.example_rule is None:
-            found.example_rule = fit_rule(
-                self.kept_, self.held_out_scores(), self.calibration(), self.random_state
-            )
-        return found.example_rule
-
-    def __sklearn_is_fitted__(self) -> bool:
+    @property
+    def _has_fit(self) -> bool:
         return hasattr(self, "kept_")
 
     def _keep(self: Self, kept: KeptImages, seen_classifier: Classifier | None = None) -> Self:
@@ -145,12 +133,12 @@ class Method(ClassifierMixin, BaseEstimator, ABC):
         self.kept_, self._seen_classifier = kept, seen_classifier
         # `with_adjustment`'s copies share these two, so that they all calibrate on one refit.
         self._trials: list[Trial] = []
-        self._findings: dict[str, Findings] = {}
+        self._validations: dict[str, ValidationResults] = {}
         return self
 
-    def _found(self) -> Findings:
+    def _validation(self) -> ValidationResults:
         self._require_fitted()
-        return self._findings.setdefault(self._prediction_settings(), Findings())
+        return self._validations.setdefault(self._prediction_settings(), ValidationResults())
 
     def features_of(self, centres: np.ndarray) -> Any:
         """Features that this method takes for those centres."""
@@ -173,5 +161,5 @@ class Method(ClassifierMixin, BaseEstimator, ABC):
         return Calibration.guess(own.decision_function(self.features_of(np.arange(len(self.kept_.rows)))))
 
     def _require_fitted(self) -> None:
-        if not self.__sklearn_is_fitted__():
+        if not self._has_fit:
             raise NotFittedError("The model is not fitted: call fit(features, labels, descriptions) first.")

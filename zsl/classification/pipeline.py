@@ -1,6 +1,6 @@
-"""The classifier that a model hands out: of any of its classes, with probabilities."""
+"""The one way from features to scores: method, calibration, evidence, out-of-distribution test."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,106 +8,178 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from zsl.classification.classifier import KERNEL_CLASSIFIER_FIELDS, Classifier, KernelClassifier, class_array
-from zsl.classification.transductive import MOST_IMAGES, adaptation
-from zsl.classification.unknown import StrangerTest
-from zsl.errors import ZslError
-from zsl.kernels.linear import LinearKernel
+from zsl.classification import evidence
+from zsl.classification.classifier import Classifier, WeightedColumns, class_array
+from zsl.classification.inputs.feature_rows import BLOCK, FeatureRows, as_features
+from zsl.classification.inputs.held_images import NONE_OF_THESE, HeldImages
+from zsl.classification.inputs.preparation import Preparation
+from zsl.classification.unknown import OutOfDistributionTest
+from zsl.errors import DataError, SettingError, UnsupportedError, check_number
 from zsl.storage import stored
 
 
-@stored("score_term", "classifier", "columns", "weights")
+@stored("learned", "posterior", "decides", "test")
 @dataclass(frozen=True, eq=False)
-class Term:
-    """Adds `weights[c]` × column `columns[c]` of the classifier's scores to the logit of each class c."""
+class Learned:
+    """What a model has worked out from its images. It is kept until the next edit."""
 
-    classifier: Classifier
-    columns: Tensor
-    weights: Tensor
-
-    @staticmethod
-    def of(classifier: Classifier, columns: Iterable[int | None], weight: float) -> "Term":
-        """A class whose column is None gets nothing."""
-        places = torch.tensor([-1 if at is None else at for at in columns], device=classifier.device)
-        return Term(classifier, places.clamp_min(0), (places >= 0) * weight)
+    posterior: evidence.Posterior | None = None
+    decides: bool = False  # False where the method was fitted on all the evidence, and its scores stand
+    test: OutOfDistributionTest = OutOfDistributionTest()
 
 
-@stored("calibrated_classifier", *KERNEL_CLASSIFIER_FIELDS, "terms", "stranger_test")
 @dataclass(frozen=True, eq=False, repr=False)
-class CalibratedClassifier(KernelClassifier):
-    """A `KernelClassifier` whose scores are log-probabilities, up to a constant for each image.
+class CalibratedClassifier(Classifier):
+    """A classifier of some of a model's classes, with probabilities. Later edits of the model leave it as it is.
 
-    Whatever is no expansion on the centres, such as a baseline's classifier, is among the further `terms`.
+    Its scores are log-probabilities, up to a constant for each image. It takes features or, where the model
+    has an extractor, paths and PIL images.
+
+    Attributes:
+        classes_: the names, in the order of the columns.
     """
 
-    terms: tuple[Term, ...] = ()
-    stranger_test: StrangerTest | None = None
+    names: list[Any]  # of all the model's classes, which are the columns of `method` and `prior`
+    columns: Tensor  # those that it chooses among
+    method: WeightedColumns  # the method's calibrated scores
+    prior: WeightedColumns  # what the names and descriptions alone say
+    images: HeldImages | None = None
+    learned: Learned = Learned()
+    # (2, classes) bool: the classes that the method was fitted on, and those that only it can place.
+    anchors: Tensor | None = None
+    extract: Callable[[Any], np.ndarray] | None = None
 
-    @staticmethod
-    def of(names: list[Any], terms: Sequence[Term], offsets: Sequence[float]) -> "CalibratedClassifier":
-        """Terms on the same centres become one expansion, so that their kernel is taken once."""
-        first = terms[0].classifier
-        if not isinstance(first, KernelClassifier):
-            no_centres = torch.zeros(0, first.width or 0, device=first.device)
-            first = KernelClassifier(
-                first.classes_, no_centres, no_centres, LinearKernel(), first.preparation
-            )
-        coefficients, further = first.centres.new_zeros(len(names), len(first.centres) + 1), []
-        for term in terms:
-            if isinstance(term.classifier, KernelClassifier) and term.classifier.centres is first.centres:
-                coefficients += term.classifier.coefficients[term.columns] * term.weights[:, None]
-            else:
-                further.append(term)
-        coefficients[:, -1] += coefficients.new_tensor(offsets)
-        shared = first.centres, first.image_kernel, first.preparation
-        return CalibratedClassifier(class_array(names), coefficients, *shared, tuple(further))
+    @property
+    def classes_(self) -> np.ndarray:  # type: ignore[override]
+        return class_array([self.names[at] for at in self.columns.tolist()])
 
-    def scores(self, x: Tensor) -> Tensor:
-        logits = super().scores(x) if len(self.centres) else self.coefficients.T.expand(x.shape[0], -1)
-        for term in self.terms:
-            logits = logits + term.classifier.scores(x)[:, term.columns] * term.weights
-        return logits
+    @property
+    def preparation(self) -> Preparation:  # type: ignore[override]
+        return self.prior.preparation
 
-    def predict_proba(self, features: Any) -> np.ndarray:
-        """(n, d) -> (n, classes), in the order of `classes_`. Each row sums to 1."""
-        return torch.from_numpy(self.decision_function(features)).double().softmax(1).numpy()
+    @property
+    def device(self) -> torch.device:
+        return self.columns.device
+
+    @property
+    def width(self) -> int | None:
+        return self.method.width if self.images is None else self.images.width
 
     @property
     def can_tell_unknown(self) -> bool:
-        return self.stranger_test is not None
+        """Whether the model has images enough for `is_known`."""
+        posterior = self.learned.posterior
+        return self.learned.test.distances is not None or bool(posterior and posterior.can_tell_unknown)
+
+    def scores(self, x: Tensor) -> Tensor:
+        posterior = self.learned.posterior
+        if posterior is None or not self.learned.decides:
+            return self.method.scores(x)[:, self.columns]
+        logits = posterior.logits(self.preparation.positions(x), self.prior.scores(x))
+        if self.anchors is not None:
+            # A class with no image keeps the odds that the method gives it against the classes it was fitted on.
+            method, (fitted, text_only) = self.method.scores(x), self.anchors
+            ours, theirs = (each.masked_fill(~fitted, -1e9).logsumexp(1, True) for each in (logits, method))
+            logits = torch.where(text_only, method - theirs + ours, logits)
+        return logits[:, self.columns]
+
+    def known(self, x: Tensor, keep: float) -> Tensor:
+        """`is_known` on a tensor."""
+        check_number("keep", keep, above=0)
+        if keep > 1:
+            raise SettingError(f"keep is a share of the images, up to 1, not {keep!r}.")
+        if not self.can_tell_unknown:
+            raise UnsupportedError(
+                "This model has too few images to tell an unknown one. Give it labelled or unlabelled "
+                "images. It still predicts."
+            )
+        positions, posterior = self.preparation.positions(x), self.learned.posterior
+        if posterior is not None and posterior.can_tell_unknown:
+            typical = posterior.known(positions, self.prior.scores(x), keep)
+        else:
+            typical = torch.zeros_like(positions[:, 0], dtype=torch.bool)
+        return self.learned.test.known(positions, typical, keep)
+
+    def answer(self, x: Tensor, keep: float) -> tuple[Tensor, Tensor]:
+        """The probabilities and `known`, which is all True if the model cannot tell. It can be traced."""
+        probabilities = self.scores(x).float().softmax(1)
+        if self.can_tell_unknown:
+            return probabilities, self.known(x, keep)
+        return probabilities, torch.ones_like(probabilities[:, 0], dtype=torch.bool)
+
+    def predict_proba(self, features: Any) -> np.ndarray:
+        """(n, classes), in the order of `classes_`. Each row sums to 1."""
+        return torch.from_numpy(self.decision_function(features)).double().softmax(1).numpy()
 
     @torch.no_grad()
     def is_known(self, features: Any, keep: float = 0.95) -> np.ndarray:
-        """(n,) bool. False is "none of these": the image is of another kind than the model's classes.
+        """(n,) bool. False is "none of these": the image is of none of the model's classes.
 
-        The limit keeps the share `keep` of the images of classes that are known by description alone, as
-        measured on held-out ones. It is the same whichever of the model's classes are chosen.
+        The limit keeps about the share `keep` of those classes' images, whichever of them are chosen.
         """
         images = self.rows_of(features)
         blocks = list(images.blocks()) or [slice(0, 0)]
         return torch.cat([self.known(images.as_given(rows), keep) for rows in blocks]).cpu().numpy()
 
-    def known(self, x: Tensor, keep: float) -> Tensor:
-        """`is_known` on a tensor, as `scores` is `decision_function`."""
-        if self.stranger_test is None:
-            raise ZslError(
-                "This model cannot tell strangers yet: it has had no fit, or comes from an earlier release. "
-                "Fit it on labelled images. It still predicts."
-            )
-        return self.stranger_test.passes(self.preparation.positions(x), keep)
-
     @torch.no_grad()
     def adapted_to(self, features: Any) -> "CalibratedClassifier":
-        """Transductive: a classifier that has learned from these unlabelled images.
+        """A classifier that has also learned from these unlabelled images, taken to be of its classes.
 
-        It assumes that they show each of its classes, about equally often, and nothing else.
+        The model stays as it is. Its `add_unlabelled` does the same for good.
         """
         rows = self.rows_of(features)
-        drawn = np.sort(np.random.default_rng(0).permutation(len(rows))[:MOST_IMAGES])
-        given = rows.as_given(drawn)
-        images = self.preparation(given)
-        weights, bias = adaptation(self.scores(given), images, self.image_kernel)
-        own = self.coefficients
-        coefficients = torch.cat([own[:, :-1], weights, own[:, -1:] + bias[:, None]], 1)
-        centres = torch.cat([self.centres, images]) if len(self.centres) else images
-        return replace(self, coefficients=coefficients, centres=centres)
+        if not len(rows):
+            raise DataError("There are no images to adapt to. Give one or more.")
+        given, names = rows.all_positions(), self.classes_.tolist()
+        images = self.images or HeldImages.empty(self.preparation, given)
+        if len(names) < len(self.names):  # the model's other images may be of other classes
+            others = np.flatnonzero([label not in {*names, NONE_OF_THESE} for label in images.labels])
+            images = replace(images.without_labels(others), unlabelled=given[:0])
+        images = images.with_unlabelled(given)
+        source = self.prior if self.anchors is None or images.counts else self.method
+        prior = source.selected(self.columns)
+        learned = replace(self.learned, posterior=learn(names, prior, images), decides=True)
+        columns = torch.arange(len(names), device=self.device)
+        return CalibratedClassifier(names, columns, prior, prior, images, learned, None, self.extract)
+
+    def rows_of(self, features: Any) -> FeatureRows:
+        return super().rows_of(as_features(features, self.extract)[0])
+
+    def __repr__(self) -> str:
+        return f"CalibratedClassifier({len(self.columns)} classes)"
+
+    @staticmethod
+    def of(scores: WeightedColumns) -> "CalibratedClassifier":
+        """A classifier of calibrated scores, with no images."""
+        names = scores.classes_.tolist()
+        return CalibratedClassifier(names, torch.arange(len(names), device=scores.device), scores, scores)
+
+
+@torch.no_grad()
+def learn(
+    names: Sequence[Any],
+    prior: WeightedColumns,
+    images: HeldImages,
+    previous: evidence.Posterior | None = None,
+) -> evidence.Posterior:
+    """The posterior over the classes `names`, given the images and the prior's scores of them."""
+    column = {name: at for at, name in enumerate(names)} | {NONE_OF_THESE: evidence.NONE_OF_THESE}
+    labels = torch.tensor([column[label] for label in images.labels], dtype=torch.long, device=prior.device)
+    given = evidence.Evidence(
+        images.positions,
+        labels,
+        scores_at(prior, images.positions),
+        images.unlabelled,
+        scores_at(prior, images.unlabelled),
+        prior.scored,
+        images.preparation.split,
+    )
+    return evidence.learn(given, previous)
+
+
+def scores_at(scorer: Classifier, positions: Tensor) -> Tensor:
+    """The scores of images that are given by their positions."""
+    if not len(positions):
+        return positions.new_zeros(0, len(scorer.classes_))
+    features_at = scorer.preparation.features_at
+    return torch.cat([scorer.scores(features_at(block)) for block in positions.split(BLOCK)])

@@ -1,6 +1,7 @@
-"""None of these: an image is a stranger if it is far from every image that the model has.
+"""The out-of-distribution test for classes that have no labelled image.
 
-A class's probability is a poor sign of a stranger, since the probabilities of all classes sum to 1.
+The posterior knows images that resemble its evidence. Those of a class that is only described need not, so
+they have two further ways to pass.
 """
 
 import math
@@ -11,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from zsl.errors import ZslError, check_number
+from zsl.classification.inputs.sampling import content_order
 from zsl.kernels.base import squared_distances
 from zsl.storage import stored
 
@@ -19,31 +20,36 @@ MOST_MEASURED = 2_000  # images whose distance to the other classes is taken
 LEAST_FIT = 0.1  # SigLIP's probability that a name fits an image
 
 
-@stored("stranger_test", "references", "held_out", "names")
+@stored("distance_test", "references", "limits")
 @dataclass(frozen=True, eq=False)
-class StrangerTest:
-    """A new class has no image in the model, and must pass too. So held-out classes set the limit."""
+class DistanceTest:
+    """An image passes if it is as near to a labelled one as the images of a held-out class would be."""
 
-    references: tuple[Tensor, ...]  # positions of the training images, and of the examples
-    held_out: Tensor  # see `held_out_distances`
-    names: "NameTest | None" = None  # a second way to pass
+    references: Tensor  # the labelled images' positions
+    limits: Tensor  # ascending: squared distances from labelled images to the nearest of another class
+
+    @staticmethod
+    def fit(positions: Tensor, labels: np.ndarray, seed: int) -> "DistanceTest":
+        measured = content_order(positions, labels, seed, by_rank=True)[:MOST_MEASURED]
+        codes = torch.from_numpy(labels).to(positions.device)
+        nearest = [
+            squared_distances(positions[rows], positions)
+            .masked_fill_(codes[rows, None] == codes, torch.inf)
+            .amin(1)
+            for rows in torch.from_numpy(measured).to(positions.device).split(500)
+        ]
+        return DistanceTest(positions, torch.cat(nearest).sort().values)
 
     def passes(self, positions: Tensor, keep: float) -> Tensor:
-        """(n,) bool. The limit keeps the share `keep` of the held-out classes' images."""
-        check_number("keep", keep, above=0)
-        if keep > 1:
-            raise ZslError(f"keep is a share of the images, up to 1, not {keep!r}.")
         # The next image is one more draw, hence the + 1.
-        rank = min(math.ceil(keep * (len(self.held_out) + 1)), len(self.held_out))
-        nearest = torch.stack([squared_distances(positions, each).amin(1) for each in self.references])
-        near = nearest.amin(0) <= self.held_out[rank - 1]
-        return near if self.names is None else near | self.names.passes(positions, keep)
+        rank = min(math.ceil(keep * (len(self.limits) + 1)), len(self.limits))
+        return squared_distances(positions, self.references).amin(1) <= self.limits[rank - 1]
 
 
 @stored("name_test", "embeddings", "bias")
 @dataclass(frozen=True, eq=False)
 class NameTest:
-    """Whether SigLIP finds that an added class's name fits an image, which may be like no other."""
+    """An image passes if SigLIP finds that one of the names fits it."""
 
     embeddings: Tensor  # (names, e), times the model's scale. The positions start with the image's.
     bias: float
@@ -53,16 +59,18 @@ class NameTest:
         return (logits.amax(1) + self.bias).sigmoid() >= max(LEAST_FIT, 1 - keep)
 
 
-def held_out_distances(positions: Tensor, labels: np.ndarray, order: np.ndarray) -> Tensor:
-    """Ascending: the squared distance from each image to the nearest one of any other class.
+@stored("out_of_distribution_test", "distances", "names", "rejected")
+@dataclass(frozen=True, eq=False)
+class OutOfDistributionTest:
+    distances: DistanceTest | None = None
+    names: NameTest | None = None
+    rejected: Tensor | None = None  # the images labelled "none of these", whose near-copies never pass
 
-    Of many images it takes the first in `order`.
-    """
-    codes = torch.from_numpy(labels).to(positions.device)
-    nearest = [
-        squared_distances(positions[rows], positions)
-        .masked_fill_(codes[rows, None] == codes, torch.inf)
-        .amin(1)
-        for rows in torch.from_numpy(order[:MOST_MEASURED]).to(positions.device).split(500)
-    ]
-    return torch.cat(nearest).sort().values
+    def known(self, positions: Tensor, typical: Tensor, keep: float) -> Tensor:
+        """(n,) bool. `typical` is the posterior's own verdict."""
+        for test in self.distances, self.names:
+            typical = typical if test is None else typical | test.passes(positions, keep)
+        if self.rejected is None:
+            return typical
+        nearest = squared_distances(positions, self.rejected).amin(1)
+        return typical & (nearest > 0.01 * positions.square().sum(1))

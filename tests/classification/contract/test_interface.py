@@ -13,7 +13,7 @@ from zsl.classification.method import Method
 
 
 def test_a_method_supplies_two_things():
-    assert Method.__abstractmethods__ == {"fit", "predict_classifiers"}
+    assert Method.__abstractmethods__ == {"_fit_method", "predict_classifiers"}
 
 
 def test_it_predicts_classifiers_of_new_classes_in_the_order_given(case, model, world):
@@ -34,7 +34,7 @@ def test_a_list_of_names_is_a_conditional_of_all(model, world):
     x, names = world.test_new[0], [world.new[1], world.seen[3].upper()]
     part = model.predict_proba(x)[:, [13, 3]]
     chosen = model.classifier(names)
-    assert isinstance(chosen, zsl.KernelClassifier) and chosen.classes_.tolist() == [names[0], world.seen[3]]
+    assert chosen.classes_.tolist() == [names[0], world.seen[3]]
     np.testing.assert_allclose(chosen.predict_proba(x), part / part.sum(1, keepdims=True), atol=1e-4)
     with pytest.raises(ZslError, match=r"no class 'tpy 07'. The nearest: 'toy 07'"):
         model.classifier(["tpy 07"])
@@ -42,7 +42,7 @@ def test_a_list_of_names_is_a_conditional_of_all(model, world):
 
 def test_it_comes_back_whole_and_needs_no_refit(case, model, world, tmp_path, monkeypatch):
     model.save(tmp_path / "model.pt")
-    assert torch.load(tmp_path / "model.pt", weights_only=True)["format_version"] == 2
+    assert torch.load(tmp_path / "model.pt", weights_only=True)["format"] == "zsl"
     loaded = zsl.load(tmp_path / "model.pt", case.parts)
     monkeypatch.setattr(type(model), "refit_on", None)
     assert loaded.get_params().keys() == model.get_params().keys()

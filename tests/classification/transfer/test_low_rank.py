@@ -9,7 +9,7 @@ from zsl import SVMDT, ZeroShotClassifier, ZslError, ZslWarning, arrays
 from zsl.benchmark.synthetic import SyntheticClasses
 from zsl.classification import LBFGS
 from zsl.classification.inputs import feature_rows
-from zsl.classification.training import centres
+from zsl.classification.inputs import sampling as centres
 from zsl.classification.methods.transfer import kernel_blocks, lbfgs
 from zsl.kernels import GaussianKernel
 

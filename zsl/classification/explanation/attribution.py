@@ -13,8 +13,10 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from zsl.classification.classifier import scores_of
+from zsl.classification.inputs.feature_rows import BLOCK
+from zsl.classification.inputs.preparation import unit_length
 from zsl.classification.text.descriptions import Parsed
-from zsl.errors import ZslError, ZslWarning, listed
+from zsl.errors import DataError, SettingError, UnknownNameError, ZslWarning, listed
 from zsl.features.text.tfidf import Tfidf
 from zsl.features.text.words import count_words, stem_of, words_of
 
@@ -25,7 +27,7 @@ SHORTLIST = 40  # words whose effect is measured, since each costs a prediction
 
 
 class TrainingImage(NamedTuple):
-    row: int  # of the features given to `fit`
+    row: int  # of the features given to `fit`; examples count on from there
     label: Any
     weight: float
 
@@ -82,20 +84,16 @@ def check_request(model: Any, name: Any, top: int) -> None:
         added = (
             f"Choose among {listed(model.new_descriptions_)}, or add" if model.new_descriptions_ else "Add"
         )
-        raise ZslError(f"The model has no new class {str(name)!r}. {added} it from its description.")
+        raise UnknownNameError(f"The model has no new class {str(name)!r}. {added} it from its description.")
     if not isinstance(top, Integral) or top < 1:
-        raise ZslError(f"top must be a whole number from 1, not {top!r}.")
+        raise SettingError(f"top must be a whole number from 1, not {top!r}.")
 
 
 @torch.no_grad()
-def explain(model: Any, name: Any, features: Any, top: int) -> Explanation:
+def explain(model: Any, name: Any, features: Any, top: int, folder: Any) -> Explanation:
     """`model` is a `SeenClassMixture`."""
     check_request(model, name, top)
     description = model.new_descriptions_[name]
-    if len(description) == 0:
-        raise ZslError(
-            f"{str(name)!r} is known from its examples alone, so there is no description to explain."
-        )
     weights = model.text_weights({name: description}, strict=True)
     coefficients = model.coefficients(weights)
     row = _mean_kernel_row(model, coefficients, features)
@@ -112,17 +110,32 @@ def explain(model: Any, name: Any, features: Any, top: int) -> Explanation:
             warnings.simplefilter("ignore", ZslWarning)  # striking out the last known word is no fault
             without = [model.text_weights({name: variant}, strict=False) for variant in variants.values()]
         falls = scores_of(coefficients - model.coefficients(torch.cat(without)), row)[0]
-    classes, words = model.trained_names(), list(variants)
+    classes = {at: name for name, at in model._class_list.fit_columns.items()}
+    images = [
+        TrainingImage(int(model.centre_rows_[at]), classes[model.kept_.labels[at]], term)
+        for at, term in _heaviest(coefficients[0, :-1] * row[0], top)
+    ]
     return Explanation(
         name,
-        [(words[at], fall) for at, fall in _heaviest(falls, top)],
+        [(list(variants)[at], fall) for at, fall in _heaviest(falls, top)],
         [(classes[at], share) for at, share in _heaviest(terms / terms.relu().sum(), top)],
-        [
-            TrainingImage(int(model.centre_rows_[at]), classes[model.centre_classes_[at]], term)
-            for at, term in _heaviest(coefficients[0, :-1] * row[0], top)
-        ],
-        model.image_names_ or {},
+        images,
+        files_of(model, images, folder),
     )
+
+
+def files_of(model: Any, images: Sequence[TrainingImage], folder: Any) -> dict[int, str]:
+    """By row, the files of those images that have one."""
+    by_row = dict(zip(model._images.rows.tolist(), model._images.files, strict=True))
+    files = model.locate([by_row[image.row] for image in images], folder)
+    return {image.row: file for image, file in zip(images, files, strict=True) if file is not None}
+
+
+def given_positions(model: Any, features: Any) -> Tensor:
+    positions = model._read_images(features)[1]
+    if not len(positions):
+        raise DataError("There is no image to explain. Give one or more, or None.")
+    return positions
 
 
 def _mean_kernel_row(model: Any, coefficients: Tensor, features: Any) -> Tensor:
@@ -130,13 +143,9 @@ def _mean_kernel_row(model: Any, coefficients: Tensor, features: Any) -> Tensor:
     if features is None:
         scores = scores_of(coefficients, model.centre_gram()).T
         return normalize((scores - scores.mean()).relu().square(), p=1) @ model.centre_gram()
-    seen = model.seen_classifier_
-    one = getattr(features, "ndim", 2) == 1
-    images = seen.rows_of(features[None] if one else features)
-    if len(images) == 0:
-        raise ZslError("There is no image to explain. Give the features of one or more, or None.")
-    sums = [seen.image_kernel(images[rows], seen.centres).sum(0) for rows in images.blocks()]
-    return torch.stack(sums).sum(0, keepdim=True).to(coefficients) / len(images)
+    seen, positions = model.seen_classifier_, given_positions(model, features)
+    sums = [seen.image_kernel(unit_length(block), seen.centres).sum(0) for block in positions.split(BLOCK)]
+    return torch.stack(sums).sum(0, keepdim=True).to(coefficients) / len(positions)
 
 
 def _variants(model: Any, description: Parsed, seen_scores: Tensor, most: int) -> dict[str, Parsed]:

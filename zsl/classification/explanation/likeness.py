@@ -7,48 +7,50 @@ import numpy as np
 import torch
 from torch.nn.functional import normalize
 
-from zsl.classification.explanation.attribution import Explanation, TrainingImage, check_request
-from zsl.classification.inputs.feature_rows import FeatureRows
-from zsl.errors import ZslError
+from zsl.classification.explanation.attribution import (
+    Explanation,
+    TrainingImage,
+    check_request,
+    files_of,
+    given_positions,
+)
+from zsl.classification.inputs.held_images import NONE_OF_THESE
+from zsl.classification.pipeline import scores_at
+from zsl.errors import DataError
 
 
 @torch.no_grad()
-def explain_by_likeness(model: Any, name: Any, features: Any, top: int) -> Explanation:
-    """The training images that the class scores highest or, given images, those that are most like them.
+def explain_by_likeness(model: Any, name: Any, features: Any, top: int, folder: Any) -> Explanation:
+    """The other classes' labelled images that the class scores highest or, given images, those most like them.
 
-    An image's weight is how far it stands above the others, in standard deviations. A seen class's share is
-    that of its images' squared weights.
+    An image's weight is how far it stands above the others, in standard deviations. A class's share is that
+    of its images' squared weights.
     """
     check_request(model, name, top)
-    if not model.__sklearn_is_fitted__():
-        raise ZslError("The model has no training images to explain a class by. Fit it on labelled images.")
-    kept = model.kept_
-    if features is None:
-        scores = model.classifier([name]).decision_function(kept.preparation.features_at(kept.positions))[
-            :, 0
-        ]
-    else:
-        one = getattr(features, "ndim", 2) == 1
-        rows = FeatureRows(
-            features[None] if one else features, kept.centres.device, model.n_features_in_, kept.preparation
+    held = model._images
+    places = np.flatnonzero([label not in (name, NONE_OF_THESE) for label in held.labels] if held else [])
+    if not len(places):
+        raise DataError(
+            "The model has no labelled images of other classes to explain a class by. Give it some."
         )
-        if len(rows) == 0:
-            raise ZslError("There is no image to explain. Give the features of one or more, or None.")
-        total = torch.stack([rows[block].sum(0) for block in rows.blocks()]).sum(0)
-        scores = (kept.centres @ normalize(total, dim=0)).cpu().numpy()
+    if features is None:
+        chosen = model.classifier([name])
+        if name in model._text_only() and model._has_fit:
+            chosen = chosen.method.selected(chosen.columns)
+        scores = scores_at(chosen, held.positions[places])[:, 0].cpu().numpy()
+    else:
+        mean = normalize(given_positions(model, features)).sum(0)
+        scores = (normalize(held.positions[places]) @ normalize(mean, dim=0)).cpu().numpy()
     weights = (scores - scores.mean()) / (scores.std() or 1)
-    labels, above = model.trained_names(), np.flatnonzero(weights > 0)
+    images = [
+        TrainingImage(int(held.rows[places[at]]), held.labels[places[at]], float(weights[at]))
+        for at in np.argsort(-weights, kind="stable")
+        if weights[at] > 0
+    ]
     support: Counter[Any] = Counter()
-    for at in above:
-        support[labels[kept.labels[at]]] += float(weights[at]) ** 2  # type: ignore[assignment]
+    for image in images:
+        support[image.label] += image.weight**2  # type: ignore[assignment]
+    shares = [(label, value / support.total()) for label, value in support.most_common(top)]
     return Explanation(
-        name,
-        [],
-        [(label, value / support.total()) for label, value in support.most_common(top)],
-        [
-            TrainingImage(int(kept.rows[at]), labels[kept.labels[at]], float(weights[at]))
-            for at in above[np.argsort(-weights[above], kind="stable")[:top]]
-        ],
-        model.image_names_ or {},
-        by_likeness=True,
+        name, [], shares, images[:top], files_of(model, images[:top], folder), by_likeness=True
     )

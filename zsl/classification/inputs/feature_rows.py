@@ -1,21 +1,25 @@
 """Users' image features, read a block at a time, so that a memory map never has to fit in memory."""
 
+import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sized
 from typing import Any
 
 import numpy as np
 import torch
+from PIL.Image import Image
 from torch import Tensor
 from tqdm import tqdm
 
 from zsl.arrays import as_tensor
 from zsl.classification.inputs.preparation import Preparation
+from zsl.data.selected_rows import SelectedRows
 from zsl.distributed import rank
-from zsl.errors import ZslError, ZslWarning, listed
+from zsl.errors import DataError, DataWarning, UnsupportedError, listed
 
 BLOCK = 2048
 MOST_RESCALING = 4.0
+_TEXT_TYPES = "ob", "st", "<U"  # how the names of the dtypes that can hold paths begin
 
 
 class FeatureRows:
@@ -34,14 +38,14 @@ class FeatureRows:
         self.preparation = preparation or Preparation(_column_names(features))
         if hasattr(features, "toarray"):
             features = features.toarray()
-        features = _in_order(features, self.preparation.columns)
+        self.given = features = _in_order(features, self.preparation.columns)
         if hasattr(features, "to_numpy") or not hasattr(features, "shape"):
             features = as_tensor(features, "The features", torch.float64)
         shape = tuple(features.shape)
         if len(shape) != 2 or shape[1] == 0:
-            raise ZslError(f"The features must have one row an image, (n, d), not the shape {shape}.")
+            raise DataError(f"The features must have one row an image, (n, d), not the shape {shape}.")
         if width not in (None, shape[1]):
-            raise ZslError(
+            raise DataError(
                 f"The features have {shape[1]} columns, and the model was trained on {width}. "
                 "Extract them as for training."
             )
@@ -56,6 +60,21 @@ class FeatureRows:
 
     def positions(self, rows: slice | np.ndarray) -> Tensor:
         return self.preparation.positions(self.as_given(rows))
+
+    def all_positions(self) -> Tensor:
+        positions = torch.empty(len(self), self.width, device=self.device)
+        for rows in self.blocks():
+            positions[rows] = self.positions(rows)
+        return positions
+
+    def selected(self, rows: np.ndarray) -> Any:
+        """The features at these ascending rows, in the form that they came in. Those on disk stay there."""
+        if len(rows) == len(self):
+            return self.given
+        if hasattr(self.given, "iloc"):
+            return self.given.iloc[rows]
+        in_memory = isinstance(self.source, Tensor) or type(self.source) is np.ndarray
+        return self.source[rows] if in_memory else SelectedRows(self.source, rows)
 
     def as_given(self, rows: slice | np.ndarray, exact: bool = False) -> Tensor:
         """In float32, or in float64 where an origin is still to be taken off."""
@@ -84,7 +103,7 @@ class FeatureRows:
                 message = (
                     f"These features are {ratio:.2g} times as long as those trained on. Scale both alike."
                 )
-                warnings.warn(message, ZslWarning, stacklevel=4)
+                warnings.warn(message, DataWarning, stacklevel=4)
 
     def centre(self) -> None:
         """From now on, take the mean of the rows off each."""
@@ -99,6 +118,30 @@ class FeatureRows:
         )
 
 
+def as_features(
+    given: Any, extract: Callable[[Any], Any] | None, files: Any = None
+) -> tuple[Any, list[str | None]]:
+    """The features of what may be paths or PIL images, and the absolute path of each row that has one."""
+    kinds = str, os.PathLike, Image
+    if isinstance(given, kinds):
+        given = [given]
+    elif isinstance(given, Iterator) or (
+        getattr(given, "ndim", 0) == 1 and str(given.dtype)[:2] in _TEXT_TYPES
+    ):
+        given = list(given)
+    if isinstance(given, list | tuple) and given and isinstance(given[0], kinds):
+        if extract is None:
+            raise UnsupportedError("This classifier cannot read images. Give it their features.")
+        files = [None if isinstance(each, Image) else each for each in given] if files is None else files
+        given = extract(given)
+    count = given.shape[0] if getattr(given, "shape", ()) else len(given) if isinstance(given, Sized) else 0
+    if files is None:
+        return given, [None] * count
+    if len(files) != count and getattr(given, "ndim", 2) != 1:
+        raise DataError(f"There are {count} rows of features, and {len(files)} files. Give one a row.")
+    return given, [None if file is None else os.path.abspath(file) for file in files]
+
+
 def _column_names(features: Any) -> list[str] | None:
     """As in scikit-learn, only columns that are all named by texts count as named."""
     columns = list(getattr(features, "columns", ()))
@@ -110,9 +153,9 @@ def _in_order(features: Any, wanted: list[str] | None) -> Any:
     if wanted is None or given is None or given == wanted:
         return features
     if missing := set(wanted) - set(given):
-        raise ZslError(
+        raise DataError(
             f"The features lack the columns {listed(sorted(missing))}, which the model was trained on."
         )
     if len(set(given)) < len(given) or len(set(wanted)) < len(wanted):
-        raise ZslError("Some columns of the features share a name. Give them in the order of training.")
+        raise DataError("Some columns of the features share a name. Give them in the order of training.")
     return features[wanted]

@@ -1,12 +1,11 @@
 """Features in the basis of their principal components, where a linear problem is well scaled."""
 
 from dataclasses import dataclass
-from functools import reduce
 
 import torch
 from torch import Tensor
 
-from zsl.errors import ZslError
+from zsl.errors import DataError
 from zsl.storage import stored
 
 
@@ -28,7 +27,7 @@ class PrincipalAxes:
         values, vectors = torch.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
         rank = min(most, int((values > max(float(values[-1]) * 1e-6, 1e-10)).sum()))
         if rank == 0:
-            raise ZslError("All the training images have the same features, so there is nothing to learn.")
+            raise DataError("All the training images have the same features, so there is nothing to learn.")
         values, vectors = values[-rank:], vectors[:, -rank:]
         factors = [centred.T, vectors / values.sqrt()] if wide else [vectors]
         on_axes = vectors * values.sqrt() if wide else centred @ vectors
@@ -41,12 +40,3 @@ class PrincipalAxes:
         for factor in reversed(self.factors):
             slopes = factor @ slopes
         return torch.cat([slopes, weights[-1:] - self.mean @ slopes])
-
-
-def leading_axes(x: Tensor, most: int) -> tuple[Tensor, Tensor]:
-    """The rows' leading axes (d, r), about the origin, and the sum of squares along each."""
-    try:
-        axes = PrincipalAxes.of(x.clone(), most, centre=False)
-    except ZslError:  # the rows are all zero
-        return x.new_zeros(x.shape[1], 0), x.new_zeros(0)
-    return reduce(torch.matmul, axes.factors), axes.spectrum[:-1]

@@ -1,4 +1,4 @@
-"""What every `fit` starts from, and what a model keeps of it."""
+"""What every method's fit starts from, and what the method keeps of it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -11,11 +11,12 @@ from torch import Tensor
 
 from zsl.arrays import as_numpy, resolve_device
 from zsl.classification.classifier import KernelClassifier, class_array
+from zsl.classification.inputs.copies import first_and_last, sketch
 from zsl.classification.inputs.feature_rows import FeatureRows
 from zsl.classification.inputs.preparation import Preparation, warn_of_drowned_features
 from zsl.classification.inputs.sampling import choose_centres, content_order
 from zsl.classification.text.descriptions import Parsed, seen_descriptions
-from zsl.errors import ZslError
+from zsl.errors import DataError
 from zsl.kernels.base import Kernel
 from zsl.storage import stored
 
@@ -75,7 +76,7 @@ class TrainingSet:
         images = FeatureRows(features, resolve_device(device))
         classes, codes = encode_labels(labels, len(images))
         if len(classes) < 2:
-            raise ZslError(f"Training needs images of two classes or more, and these are of {len(classes)}.")
+            raise DataError(f"Training needs images of two classes or more, and these are of {len(classes)}.")
         seen = seen_descriptions(descriptions, classes, reads_names)
         return TrainingSet(images, codes, classes, seen, choose_centres(codes, n_centres, seed))
 
@@ -103,16 +104,25 @@ class TrainingSet:
         return KeptImages(self.descriptions, centres, labels, self.rows, counts, preparation, lengths)
 
 
+def distinct_images(images: FeatureRows, labels: list[Any]) -> tuple[np.ndarray, list[Any]]:
+    """The row at which each image first comes, and the last label that it is given."""
+    if not len(images):
+        return np.arange(0), []
+    sketches = np.concatenate([sketch(images.as_given(rows, exact=True)) for rows in images.blocks()])
+    first, last = first_and_last(sketches, images.width)
+    return first, [labels[row] for row in last.tolist()]
+
+
 def encode_labels(labels: Any, n_images: int) -> tuple[np.ndarray, np.ndarray]:
     """The classes, sorted, and each image's place among them."""
     values = np.array(labels, dtype=object) if isinstance(labels, list | tuple) else as_numpy(labels)
     if values.shape not in ((n_images,), (n_images, 1)):
-        raise ZslError(
+        raise DataError(
             f"There are {n_images} rows of features, and labels of shape {values.shape}. Give one a row."
         )
     codes, classes = pd.factorize(values.ravel(), sort=True)
     if (codes < 0).any():
-        raise ZslError(
+        raise DataError(
             f"The label of row {codes.argmin()} (from 0) is missing. Label that image, or leave it out."
         )
     return class_array(classes.tolist()), codes.astype(np.int64)

@@ -58,13 +58,13 @@ class ZeroShotModel(ZeroShotEstimator):
         if hasattr(self.method, "check"):
             self.method.check(descriptions)
 
-    def fit(self, features: Any, labels: Any, descriptions: Mapping[Any, Any]) -> "ZeroShotModel":
+    def _fit_method(self, features: Any, labels: Any, descriptions: Any) -> "ZeroShotModel":
         data = TrainingSet.of(features, labels, descriptions, self.device, seed=self.random_state)
         self.check(data.descriptions)
         kept = data.kept()
         self._features, self._labels = as_numpy(data.images.source), data.classes[data.codes]
         self._given = {name: descriptions[name] for name in data.descriptions}
-        self._fit_method()
+        self._fit_own()
         return self._keep(kept)
 
     def predict_classifiers(self, descriptions: Mapping[Any, Any], *, strict: bool = True) -> Classifier:
@@ -77,8 +77,9 @@ class ZeroShotModel(ZeroShotEstimator):
         columns = [column[name] for name in names]
         return OwnClassifier(class_array(names), own, columns, self.kept_.centres, self.kept_.preparation)
 
-    def refit_on(self, features: Any, labels: np.ndarray) -> "ZeroShotModel":
-        return copy(self).fit(features, labels, self._given)
+    def refit_on(self, features: Any, labels: np.ndarray, descriptions: Mapping[Any, Any]) -> "ZeroShotModel":
+        given = {name: self._as_given(each) for name, each in descriptions.items()}
+        return copy(self)._fit_method(features, labels, given)
 
     def for_saving(self) -> "ZeroShotModel":
         saved = super().for_saving()
@@ -88,14 +89,14 @@ class ZeroShotModel(ZeroShotEstimator):
     def after_loading(self) -> None:
         super().after_loading()
         self.check(self.kept_.descriptions)
-        self._fit_method()
+        self._fit_own()
         if not np.allclose(self._sample_answers(), self._answers, rtol=1e-3, atol=1e-4):
             message = (
                 "The method handed over does not predict as the saved one did: check its settings and seed."
             )
             warnings.warn(message, ZslWarning, stacklevel=2)
 
-    def _fit_method(self) -> None:
+    def _fit_own(self) -> None:
         self.method_ = deepcopy(self.method)
         returned = self.method_.fit(self._features, self._labels, self._given)
         self.method_ = returned if hasattr(returned, "predict_classifiers") else self.method_

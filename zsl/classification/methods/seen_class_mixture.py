@@ -46,15 +46,16 @@ class SeenClassMixture(ZeroShotEstimator):
         coefficients = self.coefficients(self.text_weights(parsed, strict))
         return replace(self.expansion, classes_=class_array(list(parsed)), coefficients=coefficients)
 
-    def explain(self, name: Any, features: Any = None, top: int = 5) -> Explanation:
+    def explain(self, name: Any, features: Any = None, top: int = 5, images: Any = None) -> Explanation:
         """The words, seen classes and training images that weigh most for the added class `name`.
 
-        They are for its score on the images with these `features`, or else on the training images it likes.
+        They are for its score on the images `features`, or else on the training images that it scores high.
+        `images` is a folder under which to look for the training images, if they have moved.
         """
         self._require_fitted()
-        if name in self.new_descriptions_ and len(self.new_descriptions_[name]) == 0:  # it has examples alone
-            return explain_by_likeness(self, name, features, top)
-        return explain(self, name, features, top)
+        self._forget_removed()
+        has_examples_alone = name in self.new_descriptions_ and len(self.new_descriptions_[name]) == 0
+        return (explain_by_likeness if has_examples_alone else explain)(self, name, features, top, images)
 
     @property
     def expansion(self) -> KernelClassifier:

@@ -4,13 +4,13 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 
+from zsl.classification.build import check_settings
 from zsl.classification.model import ZeroShotEstimator
 from zsl.data.checks.inspection import Finding, class_findings, description_findings, image_findings
 from zsl.data.checks.text_faults import text_of
 from zsl.data.dataset import ImageData
 from zsl.data.downloads import GOOGLE_NEWS, find
 from zsl.errors import ZslError, listed
-from zsl.classification.build import check_model
 from zsl.experiments.classification.report import ds_kernel_of
 from zsl.features.text.word_vectors import load_word_vectors, word_vectors_path
 from zsl.features.text.words import count_words
@@ -26,7 +26,7 @@ def findings(data: ImageData, model: ZeroShotEstimator, joined: bool) -> Iterato
     try:
         yield from _vector_findings(data, ds_kernel_of(model))
         if joined:
-            check_model(data, model)
+            check_settings(model, data)
     except ZslError as error:
         yield Finding("error", str(error))
     yield from image_findings(data)

@@ -12,11 +12,11 @@ import numpy as np
 from sklearn.base import clone
 
 from zsl.classification import SVMDT, VisionLanguageClassifier, ZeroShotClassifier, ZeroShotClassifierCV
-from zsl.classification.model import ZeroShotEstimator
-from zsl.classification.explanation.attribution import Explanation
-from zsl.classification.methods.seen_class_mixture import SeenClassMixture
 from zsl.classification.calibration import Calibration
+from zsl.classification.explanation.attribution import Explanation
 from zsl.classification.holdout import quietly
+from zsl.classification.methods.seen_class_mixture import SeenClassMixture
+from zsl.classification.model import ZeroShotEstimator
 from zsl.data.dataset import ImageData, Split
 from zsl.data.selected_rows import select_rows
 from zsl.distributed import rank
@@ -151,7 +151,7 @@ class _Fold:
         for trial in self.fitted.trials():
             trained, tested = (self.fitted.centre_rows_[each] for each in (trial.trained, trial.tested))
             with suppress(ZslError), quietly():
-                refitted = baseline.refit_on(self._rows(trained), self.labels[trained])
+                refitted = baseline.refit_on(self._rows(trained), self.labels[trained], self.seen)
                 scores.append(trial.scores(refitted, self._rows(tested)))
         scored = [each for each in scores if each is not None]
         return Calibration.fit(scored) if scored else None

@@ -95,7 +95,7 @@ class Baseline(ZeroShotEstimator):
         self._stages()
         self._check_kind(list(parse_descriptions(descriptions).values()))
 
-    def fit(self, features: Any, labels: Any, descriptions: Mapping[Any, Any]) -> "Baseline":
+    def _fit_method(self, features: Any, labels: Any, descriptions: Any) -> "Baseline":
         return self._fit(features, labels, descriptions, None)
 
     def _fit(
@@ -133,8 +133,8 @@ class Baseline(ZeroShotEstimator):
         scorer = self._on_features(self._seen, vectors, self.settings_)
         return BaselineClassifier(class_array(list(parsed)), scorer, self.kept_.preparation)
 
-    def refit_on(self, features: Any, labels: np.ndarray) -> "Baseline":
-        return replace(self)._fit(features, labels, self.kept_.descriptions, self.settings_)
+    def refit_on(self, features: Any, labels: np.ndarray, descriptions: Mapping[Any, Any]) -> "Baseline":
+        return replace(self)._fit(features, labels, descriptions, self.settings_)
 
     def _check_kind(self, descriptions: list[Parsed]) -> None:
         """Most baselines take any kind."""

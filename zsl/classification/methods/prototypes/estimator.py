@@ -37,6 +37,7 @@ from zsl.classification.text.views import choose_views
 from zsl.data.splits import FOLDS
 from zsl.errors import ZslError, ZslWarning, check_number
 from zsl.features.images.base import ImageFeatures
+from zsl.features.locations import portable
 from zsl.features.text.articles import ArticleReader
 from zsl.features.text.sentence_encoder import DEFAULT_ENCODER, SentenceEncoder
 from zsl.kernels import Kernel, LinearKernel
@@ -155,11 +156,7 @@ class ZeroShotClassifierCV(SeenClassMixture):
         if new:
             mix.compare_new(parse_descriptions(new), strict=True)
 
-    def fit(self, features: Any, labels: Any, descriptions: Mapping[Any, Any]) -> "ZeroShotClassifierCV":
-        """Tune and learn from (N, d) features, their N labels, and a text, texts or a vector for each label.
-
-        Descriptions of other classes are ignored. The features may be a memory map, which is streamed.
-        """
+    def _fit_method(self, features: Any, labels: Any, descriptions: Any) -> "ZeroShotClassifierCV":
         return self._fit(
             features, labels, descriptions, None, centred=isinstance(self.image_kernel, CENTRED_KERNELS)
         )
@@ -190,20 +187,26 @@ class ZeroShotClassifierCV(SeenClassMixture):
         return other
 
     def remixed(self, mix: Mapping[str, float], hubness: float) -> "ZeroShotClassifierCV":
-        """A copy that predicts with other weights on its views, for the ablation. It has no added class."""
+        """A copy that predicts with other weights on its views, for the ablation."""
         other, total = copy(self), sum(mix.values())
         weights = tuple(mix.get(view, 0) / total for view in self.text_mix_.kernels)
         other._choice = replace(self._choice, mix=weights, hubness=hubness)
         other.best_params_, other.best_score_ = self._named(other._choice), None
+        other.new_classifier_ = other._learned = None
         return other._keep(self.kept_, self.seen_classifier_)
 
-    def refit_on(self, features: Any, labels: np.ndarray) -> "ZeroShotClassifierCV":
+    def refit_on(
+        self, features: Any, labels: np.ndarray, descriptions: Mapping[Any, Any]
+    ) -> "ZeroShotClassifierCV":
         changes = {"device": str(self.kept_.centres.device), "n_centres": "all"}
         if self.text_mix_.reader and self.text_mix_.reader.encoder:
             changes["encoder"] = self.text_mix_.reader.encoder.model
         refitted = ZeroShotClassifierCV(**self.get_params(deep=False) | changes)
         centred = self.kept_.preparation.origin is not None
-        return refitted._fit(features, labels, self.kept_.descriptions, self._choice, centred)
+        return refitted._fit(features, labels, descriptions, self._choice, centred)
+
+    def for_saving(self) -> "ZeroShotClassifierCV":
+        return super().for_saving().set_params(encoder=portable(self.encoder))
 
     def _text_mix(self, example: Parsed) -> tuple[TextMix, tuple[float, ...]]:
         """Unfitted, with their starting weights."""

@@ -135,11 +135,7 @@ class ZeroShotClassifier(SeenClassMixture):
         if new:
             mix.compare_new(parse_descriptions(new), strict=True)
 
-    def fit(self, features: Any, labels: Any, descriptions: Mapping[Any, Any]) -> "ZeroShotClassifier":
-        """Learn from (N, d) features, their N labels, and a text, texts or a vector for each label.
-
-        Descriptions of other classes are ignored. The features may be a memory map, which is streamed.
-        """
+    def _fit_method(self, features: Any, labels: Any, descriptions: Any) -> "ZeroShotClassifier":
         data = TrainingSet.of(features, labels, descriptions, self.device, self.n_centres, self.random_state)
         self.check(data.descriptions)
         require_room(len(data.rows), len(data.classes), data.images.width, data.images.device)
@@ -164,10 +160,12 @@ class ZeroShotClassifier(SeenClassMixture):
     def with_adjustment(self, layer: SVMDT | None) -> "ZeroShotClassifier":
         return copy(self).set_params(adjust=layer)
 
-    def refit_on(self, features: Any, labels: np.ndarray) -> "ZeroShotClassifier":
+    def refit_on(
+        self, features: Any, labels: np.ndarray, descriptions: Mapping[Any, Any]
+    ) -> "ZeroShotClassifier":
         changes = {"adjust": None, "n_centres": "all", "device": str(self.kept_.centres.device)}
         refitted = ZeroShotClassifier(**self.get_params(deep=False) | changes)
-        return refitted.fit(features, labels, self.kept_.descriptions)
+        return refitted._fit_method(features, labels, descriptions)
 
     def text_weights(self, descriptions: Mapping[Any, Parsed], strict: bool) -> Tensor:
         """g(e)."""

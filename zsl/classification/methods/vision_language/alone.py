@@ -11,7 +11,7 @@ from zsl.classification.methods.vision_language.experts import VisionLanguageSco
 from zsl.classification.methods.vision_language.prompts import ClassReader, colour_sentences, spoken
 from zsl.classification.model import ESTIMATOR_FIELDS, ZeroShotEstimator
 from zsl.classification.text.descriptions import parse_descriptions
-from zsl.errors import ZslError
+from zsl.errors import DataError
 from zsl.features import SigLIP
 from zsl.features.text.tower import TextTower
 from zsl.storage import stored
@@ -34,7 +34,7 @@ class VisionLanguageAlone(ZeroShotEstimator):
     reads_names = True
     is_calibrated = True
 
-    def fit(self, features: Any, labels: Any, descriptions: Any = None) -> "VisionLanguageAlone":
+    def _fit_method(self, features: Any, labels: Any, descriptions: Any) -> "VisionLanguageAlone":
         kept = TrainingSet.of(features, labels, descriptions, self.device, reads_names=True).kept()
         seen = replace(self.predict_classifiers(kept.descriptions), preparation=kept.preparation)
         return self._keep(kept, seen)
@@ -42,14 +42,14 @@ class VisionLanguageAlone(ZeroShotEstimator):
     def check(self, descriptions: Mapping[Any, Any]) -> None:
         parsed = parse_descriptions(descriptions, names_suffice=self.named)
         if not all(isinstance(each, tuple) for each in parsed.values()):
-            raise ZslError("A vision-language model reads names and texts, and these classes have vectors.")
+            raise DataError("A vision-language model reads names and texts, and these classes have vectors.")
 
     def predict_classifiers(self, descriptions: Any, *, strict: bool = True) -> VisionLanguageScores:
         self.check(descriptions)
         described: dict[Any, Any] = parse_descriptions(descriptions, names_suffice=True)
         reader = ClassReader(TextTower(self.model), self.subject)
         if self.named:
-            texts = reader.plain([spoken(name) for name in described], self.device)
+            texts = reader.plain([spoken(name) for name in described], [], self.device)
         else:
             texts = reader.means([colour_sentences(each) for each in described.values()], self.device)
         texts = (reader.tower.checkpoint().scale * texts).to(resolve_device(self.device))

@@ -1,5 +1,6 @@
-"""The estimator that starts as SigLIP, and learns from the seen classes what SigLIP misses."""
+"""The estimator that starts as SigLIP, and learns from the images what SigLIP misses."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from copy import copy
@@ -11,28 +12,24 @@ import torch
 from torch import Tensor
 
 from zsl.arrays import resolve_device
-from zsl.classification.classifier import class_array
+from zsl.classification.class_list import ClassList
+from zsl.classification.classifier import WeightedColumns, class_array
 from zsl.classification.explanation.attribution import Explanation
 from zsl.classification.explanation.likeness import explain_by_likeness
+from zsl.classification.holdout import quietly
 from zsl.classification.inputs.feature_rows import FeatureRows
-from zsl.classification.inputs.preparation import Preparation
-from zsl.classification.inputs.training_set import TrainingSet
-from zsl.classification.methods.vision_language.experts import (
-    Experts,
-    VisionLanguageScores,
-    expert_names,
-    require_embedding,
-)
-from zsl.classification.methods.vision_language.extractor import default_extractor
+from zsl.classification.inputs.held_images import NONE_OF_THESE, HeldImages
+from zsl.classification.inputs.preparation import Preparation, warn_of_drowned_features
+from zsl.classification.inputs.training_set import TrainingSet, encode_labels
+from zsl.classification.methods.vision_language.experts import Experts, VisionLanguageScores, expert_names
 from zsl.classification.methods.vision_language.image_space import block_widths, fit_image_space, unit_blocks
 from zsl.classification.methods.vision_language.prompts import (
-    VIEWS,
+    ClassEmbeddings,
     ClassReader,
-    photo_of,
-    spoken,
+    find_subject,
     spoken_names,
+    warn_of_unreadable,
 )
-from zsl.classification.methods.vision_language.subjects import find_subject
 from zsl.classification.methods.vision_language.transfer import (
     ClassTexts,
     MeanTransfer,
@@ -41,49 +38,58 @@ from zsl.classification.methods.vision_language.transfer import (
 )
 from zsl.classification.methods.vision_language.weights import Sample, learn_weights, name_trust
 from zsl.classification.model import ESTIMATOR_FIELDS, ZeroShotEstimator
-from zsl.classification.text.descriptions import parse_descriptions
-from zsl.classification.unknown import NameTest, StrangerTest
-from zsl.errors import ZslError
-from zsl.features import SigLIP
+from zsl.classification.text.descriptions import parse_descriptions, seen_descriptions
+from zsl.classification.unknown import NameTest
+from zsl.errors import DataError, DataWarning, SettingError, UnsupportedError, ZslError, listed
+from zsl.features import Concatenated, DINOv2, SigLIP
 from zsl.features.images.base import ImageFeatures, Images, as_sequence
+from zsl.features.locations import portable
 from zsl.features.text.base import Texts
 from zsl.features.text.tower import TextTower
 from zsl.storage import stored
 
-UNFITTED_SENTENCES = 0.15  # without a fit, a description's share of its class's embedding
+DINOV2_WIDTH = 384
+_FITTED = "_name_trust", "_weights", "_space", "_units", "_articles", "_transfer"
 
 
 @stored(
     "vision_language_classifier",
-    *("model", "subject", "tower_", "name_trust_"),
-    *("_weights", "_space", "_units", "_articles", "_transfer", *ESTIMATOR_FIELDS),
-    subject_in_use="subject_",
+    "model",
+    "prompt",
+    "subject",
+    "tower_",
+    "_embeddings",
+    *_FITTED,
+    *ESTIMATOR_FIELDS,
 )
 class VisionLanguageClassifier(ZeroShotEstimator):
-    """Classifies by name as SigLIP does, and learns from labelled images how to do better.
+    """Classifies by name as SigLIP does, and learns from labelled and unlabelled images how to do better.
 
-    It needs no `fit` and no descriptions. A fit adds the seen classes' mean images, and a transfer from a
-    class's texts to its mean image. It learns on held-out classes how far to trust each of them.
+    It needs no `fit` and no descriptions, and `fit` and `add_examples` teach it the same. Where some classes
+    have labelled images and others none, it also learns a transfer from a class's texts to its mean image.
 
     The first columns of the features must be `model`'s image embedding. Any others are further features.
 
     Args:
         model: a checkpoint of the SigLIP or CLIP kind, by its name on the Hugging Face hub or as a folder.
-            The default is a download of 813 MB.
-        subject: what the classes are a type of, such as "bird". "auto" finds it out, and None names none.
+            The default is a download of 813 MB. With None, or with features that are narrower than its
+            embedding, no text is read: the features may be of any origin, and the images alone decide.
+        prompt: what the images are, with `{}` for a class's name, such as "a satellite photo of {}".
+        subject: without a prompt, what the classes are a type of, such as "bird". "auto" finds it out from
+            their names, and None names none.
         image_features: what `extract` uses. By default `model`'s image embedding, and then DINOv2-small.
         device: "auto" takes a GPU when there is one.
         random_state: seeds the choice of held-out classes and images.
 
     Attributes:
         subject_: the subject in use, or None.
-        name_trust_: from 0 to 1, how well `model` knows the seen classes by their names.
+        name_trust_: from 0 to 1, how well `model` knows the labelled classes by their names.
         weights_: each expert's weight, for "seen" classes and for "new" ones.
         tower_: the text half of `model`, pinned to its files.
 
     Example:
         >>> model = VisionLanguageClassifier().add_classes(["blue jay", "raven"])  # doctest: +SKIP
-        >>> model.predict(model.extract(["garden.jpg"]))  # doctest: +SKIP
+        >>> model.predict(["garden.jpg"])  # doctest: +SKIP
         array(['blue jay'], dtype='<U8')
 
     References:
@@ -94,52 +100,46 @@ class VisionLanguageClassifier(ZeroShotEstimator):
     is_calibrated = True
 
     tower_: TextTower
-    subject_: str | None
+    _embeddings: ClassEmbeddings | None = None  # in the order of the class list
 
     def __init__(
         self,
-        model: str = SigLIP.model,
+        model: str | None = SigLIP.model,
         *,
+        prompt: str | None = None,
         subject: str | None = "auto",
         image_features: ImageFeatures | None = None,
         device: str = "auto",
         random_state: int = 0,
     ) -> None:
         self.model = model
+        self.prompt = prompt
         self.subject = subject
         self.image_features = image_features
         self.device = device
         self.random_state = random_state
 
-    def fit(
-        self, features: Any, labels: Any, descriptions: Mapping[Any, Any] | None = None
-    ) -> "VisionLanguageClassifier":
-        """Learn from (N, d) features and their N labels, which are names. Descriptions are optional."""
-        return self._fit(features, labels, descriptions, None)
-
     @torch.no_grad()
     def predict_classifiers(self, descriptions: Any, *, strict: bool = True) -> VisionLanguageScores:
         """Classifiers of a list of names, or of `{name: description}`, in the order given."""
         described = self._texts_of(descriptions)
-        classes, names = class_array(list(described)), spoken_names(described, self._class_list.seen)
-        if not self.__sklearn_is_fitted__():
-            texts = self._unfitted_texts(names, list(described.values()))
-            return VisionLanguageScores(classes, texts, texts.new_zeros(len(texts)))
-        read = self._read(names, list(described.values()))
+        if not self._reads_text:
+            raise UnsupportedError(
+                "This model reads no text, so a class needs labelled images. Use add_examples."
+            )
+        if not self._can_fit:
+            texts = self._embed(spoken_names(described), described).plain
+            return VisionLanguageScores(class_array(list(described)), texts, texts.new_zeros(len(texts)))
+        self._require_fitted()
+        read = self._read(described)
         experts = Experts.of(self._space, read.views, self._transfer(read), self._units)
-        new = experts.classifier(classes, self._weights[1], self.kept_.preparation)
-        bare = read.views[:, VIEWS.index("name")] * read.views.new_tensor([[bool(name)] for name in names])
-        bias = self.tower_.checkpoint().bias
-        return new if bias is None else replace(new, names=NameTest(bare, bias))
+        return experts.classifier(class_array(list(described)), self._weights[1], self.kept_.preparation)
 
     def extractor(self) -> ImageFeatures:
-        """`image_features` or, where that is None, the default for features of the width trained on."""
+        """`image_features` or, where that is None, the default for features of the model's width."""
         if self.image_features is not None:
             return self.image_features
-        images = [self.kept_.centres] if self.__sklearn_is_fitted__() else self._class_list.examples.values()
-        default = default_extractor(
-            self._tower(), next((each.shape[1] for each in images), None), self.device
-        )
+        default = self._default_extractor()
         if getattr(self, "_extractor", None) != default:  # the one in use keeps its networks loaded
             self._extractor = default
         return self._extractor
@@ -148,9 +148,18 @@ class VisionLanguageClassifier(ZeroShotEstimator):
         """The vision-language embedding of image files or PIL images, and then the other backbone's."""
         return self.extractor().extract(as_sequence(images))
 
-    def explain(self, name: Any, features: Any = None, top: int = 5) -> Explanation:
-        """The seen classes and training images that the added class `name`, or these images, resemble."""
-        return explain_by_likeness(self, name, features, top)
+    def explain(self, name: Any, features: Any = None, top: int = 5, images: Any = None) -> Explanation:
+        """The classes and labelled images that the added class `name`, or the images `features`, resemble."""
+        return explain_by_likeness(self, name, features, top, images)
+
+    @property
+    def subject_(self) -> str | None:
+        return self._class_embeddings().subject if self._reads_text and self._class_list.names else None
+
+    @property
+    def name_trust_(self) -> float:
+        self._require_fitted()
+        return self._name_trust
 
     @property
     def weights_(self) -> dict[str, dict[str, float]]:
@@ -161,23 +170,34 @@ class VisionLanguageClassifier(ZeroShotEstimator):
 
     def check(self, descriptions: Mapping[Any, Any]) -> None:
         if not (self.subject is None or isinstance(self.subject, str)):
-            raise ZslError(f"subject must be 'auto', a word such as 'bird', or None, not {self.subject!r}.")
+            raise SettingError(
+                f"subject must be 'auto', a word such as 'bird', or None, not {self.subject!r}."
+            )
+        if self.prompt is not None and not (isinstance(self.prompt, str) and "{}" in self.prompt):
+            raise SettingError(
+                f"prompt needs {{}} for a class's name, as in 'a photo of {{}}'. It is {self.prompt!r}."
+            )
         for name, description in parse_descriptions(descriptions, names_suffice=True).items():
             if not isinstance(description, tuple):
-                raise ZslError(
+                raise DataError(
                     f"The description of {str(name)!r} is a vector, and this model reads only names and "
                     "texts. ZeroShotClassifierCV takes attributes."
                 )
         resolve_device(self.device)
 
-    def refit_on(self, features: Any, labels: np.ndarray) -> "VisionLanguageClassifier":
-        other = VisionLanguageClassifier(**self.get_params(deep=False) | {"device": str(self._units.device)})
-        return other._fit(features, labels, self.kept_.descriptions, self)
+    def add_classes(self, descriptions: Mapping[Any, Any] | Sequence[str]) -> "VisionLanguageClassifier":
+        """Add classes by a list of names, or by `{name: description}`. A class that it has gets the new text."""
+        self.check(descriptions)  # type: ignore[arg-type]
+        return super().add_classes(descriptions)
+
+    def refit_on(self, features: Any, labels: np.ndarray, descriptions: Any) -> "VisionLanguageClassifier":
+        return copy(self)._fit_method(features, labels, descriptions, keep_weights=True)
 
     def for_saving(self) -> "VisionLanguageClassifier":
-        saved = copy(super().for_saving())
-        saved.tower_ = self._tower()
-        saved.model = saved.tower_.model
+        saved = super().for_saving()
+        if self.model is not None:
+            saved.tower_ = self._tower()
+            saved.model = portable(saved.tower_.model)
         if self.image_features is None:
             with suppress(ZslError):  # the features are the user's own, or DINOv2 cannot be had to pin it
                 default: Any = self.extractor()
@@ -186,86 +206,248 @@ class VisionLanguageClassifier(ZeroShotEstimator):
                 saved.image_features = default
         return saved
 
-    @torch.inference_mode(False)  # the weights are learned by gradients, whatever mode the caller is in
-    def _fit(
-        self, features: Any, labels: Any, descriptions: Any, like: "VisionLanguageClassifier | None"
-    ) -> "VisionLanguageClassifier":
-        """A model `like` another takes its subject and its weights."""
-        data = TrainingSet.of(features, labels, descriptions, self.device, None, self.random_state, True)
-        described, images = self._texts_of(data.descriptions), data.images
-        tower = self._pinned() if like is None else like.tower_
-        embedding = tower.checkpoint().width
-        require_embedding(images.width, embedding)
-        kept, targets = data.kept(split=embedding), data.targets
-        batches = ((targets[rows], unit_blocks(images.as_given(rows), embedding)) for rows in images.blocks())
-        space, means = fit_image_space(batches, targets.bincount(), block_widths(images.width, embedding))
-
-        self.tower_, self._space, self._units = tower, space, space.lengths(space(means)).mean(0)
-        self.subject_ = self._subject_of(means[:, :embedding]) if like is None else like.subject_
-        self._articles = fit_reader(list(described.values()))
-        texts = self._read([spoken(name) for name in described], list(described.values()))
-        if like is None:
-            sample = Sample.of(data, kept, embedding, self.random_state)
-            self.name_trust_ = name_trust(sample, texts.views)
-            self._weights = learn_weights(sample, texts, self.name_trust_, self.random_state)
-        else:
-            self.name_trust_, self._weights = like.name_trust_, like._weights
-        self._transfer = MeanTransfer.fit(texts, space(means), self.name_trust_)
-        experts = Experts.of(space, texts.views, space(means), self._units)
-        return self._keep(kept, experts.classifier(kept.classes, self._weights[0], kept.preparation))
-
-    def _preparation(self) -> Preparation:
-        if self.__sklearn_is_fitted__():
-            return self.kept_.preparation
-        new = self.new_classifier_  # it knows the width, so that predicting opens no file of the tower
-        if isinstance(new, VisionLanguageScores):
-            return Preparation(split=new.texts.shape[1])
-        return Preparation(split=self._tower().checkpoint().width)
-
-    def _stranger_test(self) -> StrangerTest | None:
-        test, columns = super()._stranger_test(), list(self._class_list.new_columns.values())
-        names = getattr(self.new_classifier_, "names", None)
-        if test is None or names is None or not columns:
-            return test
-        return replace(test, names=replace(names, embeddings=names.embeddings[columns]))
-
-    def _example_rows(self, features: Any) -> FeatureRows:
-        images = super()._example_rows(features)
-        require_embedding(images.width, self._preparation().split or 0)
-        return images
-
-    def _tower(self) -> TextTower:
-        return self.tower_ if self.__sklearn_is_fitted__() else self._pinned()
-
-    def _pinned(self) -> TextTower:
-        """The same files, until `model` is set to another."""
-        if getattr(self, "_tower_of", None) != self.model:
-            self.tower_, self._tower_of = TextTower(str(self.model)).pinned(), self.model
-        return self.tower_
-
     def after_loading(self) -> None:
         super().after_loading()
         self._tower_of = self.model
+
+    # The transfer is fitted on all labelled images, when a class with none first needs it.
+
+    def _start(self, given: FeatureRows, rows: np.ndarray, labels: list[Any], descriptions: Any) -> None:
+        of_a_class = [label for label in labels if label != NONE_OF_THESE]
+        classes = encode_labels(of_a_class, len(of_a_class))[0]
+        if not len(classes):
+            raise DataError("Training needs labelled images of a class, and there are none.")
+        self._embeddings = None
+        self._class_list = ClassList(dict(self._texts_of(seen_descriptions(descriptions, classes, True))))
+        given.preparation = preparation = self._no_images(given.given).preparation
+        positions = given.all_positions()
+        self._hold(preparation, positions if len(rows) == len(given) else positions[rows], labels, rows)
+        for block in preparation.blocks(given.width):
+            warn_of_drowned_features(positions, preparation.columns, block)
+
+    def _follow_edit(self, earlier: "VisionLanguageClassifier") -> None:
+        before, after = earlier._labelled_names(), self._labelled_names()
+        images, same_classes = self._images, earlier._spoken() == self._spoken()
+        same_texts = earlier._class_list.descriptions == self._class_list.descriptions
+        if not (same_classes and same_texts and earlier._class_list.names == self._class_list.names):
+            self._embeddings = self.new_classifier_ = None
+            if self._has_fit and earlier.subject_ != self.subject_:
+                self._drop_fit()
+        if not self._has_fit or images is None:
+            return
+        old = earlier._held.labels
+        only_more = images.labels[: len(old)] == old and before.items() <= after.items()
+        # With no views at hand a refit would need the tower, which further labels must not.
+        if not only_more or (
+            len(images.labels) > len(old) and (self._embeddings is None or self._embeddings.views is not None)
+        ):
+            self._drop_fit()
+
+    def _forget_removed(self) -> None:
+        if self._has_fit and len(self.kept_.descriptions) > len(self._class_list.fit_columns):
+            self._drop_fit()
+            self._learned = None
+        self._forget_removed_descriptions()
+
+    def _drop_fit(self) -> None:
+        super()._drop_fit()
+        self._class_list = replace(self._class_list, fit_columns={}, new_columns={})
+        for name in _FITTED:
+            vars(self).pop(name, None)
+
+    def _update_method(self) -> None:
+        self._follow_settings()
+        if self._class_list.names and self._reads_text:
+            self._class_embeddings()
+        if self._needs_transfer():
+            self._require_fitted()
+            super()._update_method()
+
+    def _follow_settings(self) -> None:
+        if self._added_with != self._prediction_settings():
+            self._drop_fit()
+            self._embeddings = self._learned = None
+            self._added_with = self._prediction_settings()
+
+    def _require_fitted(self) -> None:
+        if not self._has_fit and self._can_fit:
+            self._follow_settings()
+            images = self._held
+            places = np.flatnonzero([label != NONE_OF_THESE for label in images.labels])
+            labels = class_array([images.labels[at] for at in places])
+            self._fit_method(images.features(places), labels, self._class_list.descriptions)
+            if len(self.kept_.rows) == len(images.labels):  # so that a file holds them once
+                self.kept_ = replace(self.kept_, centres=images.positions)
+            columns = {name: at for at, name in enumerate(self.kept_.descriptions)}
+            self._class_list = replace(self._class_list, fit_columns=columns)
+        super()._require_fitted()
+
+    @torch.inference_mode(False)  # the weights are learned by gradients, whatever mode the caller is in
+    def _fit_method(
+        self, features: Any, labels: Any, descriptions: Any, keep_weights: bool = False
+    ) -> "VisionLanguageClassifier":
+        data = TrainingSet.of(
+            features, labels, descriptions, str(self._device), None, self.random_state, True
+        )
+        described, images, embedding = self._texts_of(data.descriptions), data.images, self._embedding_width()
+        with quietly():
+            kept, targets = data.kept(split=embedding), data.targets
+        batches = ((targets[rows], unit_blocks(images.as_given(rows), embedding)) for rows in images.blocks())
+        space, means = fit_image_space(batches, targets.bincount(), block_widths(images.width, embedding))
+
+        self._space, self._units = space, space.lengths(space(means)).mean(0)
+        self._articles = fit_reader(list(described.values()))
+        texts = self._read(described)
+        if not keep_weights:
+            sample = Sample.of(data, kept, embedding, self.random_state)
+            self._name_trust = name_trust(sample, texts.views)
+            self._weights = learn_weights(sample, texts, self._name_trust, self.random_state)
+        self._transfer = MeanTransfer.fit(texts, space(means), self._name_trust)
+        experts = Experts.of(space, texts.views, space(means), self._units)
+        return self._keep(kept, experts.classifier(kept.classes, self._weights[0], kept.preparation))
+
+    @property
+    def _can_fit(self) -> bool:
+        return self._has_fit or (
+            self._images is not None and len(self._images.counts) >= 2 and self._reads_text
+        )
+
+    def _needs_transfer(self) -> bool:
+        return self._can_fit and bool(self._text_only())
+
+    def _to_predict(self) -> dict[Any, Any]:
+        held = self._class_list
+        return {name: each for name, each in held.new.items() if name not in held.fit_columns}
+
+    def _fit_covers_the_evidence(self) -> bool:
+        return False
+
+    def _prediction_settings(self) -> str:
+        return repr((self.prompt, self.subject))
+
+    def _prior(self) -> WeightedColumns:
+        names, sides = self._class_list.names, []
+        preparation = self._images.preparation if self._images else Preparation()
+        if self._reads_text:
+            texts = self._class_embeddings().plain
+            scores = VisionLanguageScores(class_array(names), texts, texts.new_zeros(len(texts)))
+            sides.append((scores, {name: at for at, name in enumerate(names)}, 1.0, 0.0))
+        return WeightedColumns.of(names, sides, preparation, self._device)
+
+    def _name_test(self) -> NameTest | None:
+        if not (self._reads_text and (names := set(self._text_only()))):
+            return None
+        read, rows = (
+            self._class_embeddings(),
+            [at for at, name in enumerate(self._class_list.names) if name in names],
+        )
+        return None if read.bias is None else NameTest(read.plain[rows], read.bias)
+
+    def _warn_of_added(self, names: list[Any]) -> None:
+        if names and not self._reads_text:
+            message = (
+                f"This model reads no text. Give {listed(names)} labelled images, or it cannot tell them."
+            )
+            warnings.warn(message, DataWarning, stacklevel=3)
+            return
+        bare = [name for name in names if not self._class_list.new[name]]
+        warn_of_unreadable(bare, self._spoken(), str(self.model))
+        super()._warn_of_added(names)
+
+    def _require_ready(self) -> None:
+        """It needs no fit."""
+
+    # Reading texts
+
+    @property
+    def _reads_text(self) -> bool:
+        return self.model is not None and (self._images is None or self._images.preparation.split is not None)
+
+    @property
+    def _device(self) -> torch.device:
+        if self._images is not None:
+            return self._images.positions.device
+        return resolve_device(self.device) if self._embeddings is None else self._embeddings.plain.device
+
+    def _embedding_width(self) -> int:
+        if self._images is not None and self._images.preparation.split is not None:
+            return self._images.preparation.split
+        return (
+            self._tower().checkpoint().width if self._embeddings is None else self._embeddings.plain.shape[1]
+        )
+
+    def _no_images(self, features: Any) -> HeldImages:
+        rows = FeatureRows(features, self._device)
+        split = (
+            None if self.model is None or rows.width < self._embedding_width() else self._embedding_width()
+        )
+        return HeldImages.empty(
+            replace(rows.preparation, split=split), torch.zeros(0, rows.width, device=rows.device)
+        )
+
+    def _spoken(self, more: Sequence[Any] = ()) -> dict[Any, str]:
+        read_as = {
+            name: self._class_list.read_as.get(name, name) for name in [*self._class_list.names, *more]
+        }
+        read = spoken_names(read_as.values())
+        return {name: read[given] for name, given in read_as.items()}
+
+    def _labelled_names(self) -> dict[Any, tuple[str, Any]]:
+        """What is read of each class that has a labelled image."""
+        read, descriptions = self._spoken(), self._class_list.descriptions
+        return {
+            name: (read[name], descriptions[name]) for name in (self._images.counts if self._images else ())
+        }
+
+    def _class_embeddings(self) -> ClassEmbeddings:
+        if self._embeddings is None:
+            self._embeddings = self._embed(self._spoken(), self._texts_of(self._class_list.descriptions))
+        return self._embeddings
+
+    def _embed(self, read: Mapping[Any, str], described: Mapping[Any, Texts]) -> ClassEmbeddings:
+        tower, names, subject = self._tower(), [read[name] for name in described], self.subject
+        if self.prompt is not None or subject == "auto":
+            subject = None if self.prompt is not None else find_subject(tower, names, self.device)
+        plain = ClassReader(tower, subject, self.prompt).plain(names, list(described.values()), self.device)
+        checkpoint = tower.checkpoint()
+        return ClassEmbeddings(subject, (checkpoint.scale * plain).to(self._device), None, checkpoint.bias)
+
+    def _read(self, described: Mapping[Any, Texts]) -> ClassTexts:
+        """The classes' views and words. Those of the model's own classes are read once, and kept."""
+        own, words = self._class_list.descriptions, read_words(self._articles, list(described.values()))
+        if any(own.get(name) != texts for name, texts in described.items()):
+            return ClassTexts(self._views(described), words)
+        if (views := self._class_embeddings().views) is None:
+            views = self._views(self._texts_of(own))
+            self._embeddings = replace(self._class_embeddings(), views=views)
+        place = {name: at for at, name in enumerate(own)}
+        return ClassTexts(views[[place[name] for name in described]], words)
+
+    def _views(self, described: Mapping[Any, Texts]) -> Tensor:
+        tower, read = self._tower(), self._spoken(list(described))
+        reader = ClassReader(tower, self.subject_, self.prompt)
+        views = reader.views([read[name] for name in described], described.values(), self.device)
+        return (tower.checkpoint().scale * views).to(self._device)
 
     def _texts_of(self, descriptions: Any) -> dict[Any, Texts]:
         self.check(descriptions)
         return parse_descriptions(descriptions, names_suffice=True)  # type: ignore[return-value]
 
-    def _subject_of(self, classes: Tensor) -> str | None:
-        return find_subject(self.tower_, classes, self.device) if self.subject == "auto" else self.subject
+    def _tower(self) -> TextTower:
+        """The same files, until `model` is set to another."""
+        if getattr(self, "_tower_of", None) != self.model:
+            self.tower_, self._tower_of = TextTower(str(self.model)).pinned(), self.model
+        return self.tower_
 
-    def _read(self, names: Sequence[str], descriptions: Sequence[Texts]) -> ClassTexts:
-        views = ClassReader(self.tower_, self.subject_).views(names, descriptions, self.device)
-        scaled = self.tower_.checkpoint().scale * views.to(self._units.device)
-        return ClassTexts(scaled, read_words(self._articles, descriptions))
-
-    def _unfitted_texts(self, names: Sequence[str], descriptions: Sequence[Texts]) -> Tensor:
-        """With no images to go by, the names say what the subject is."""
-        tower = self._tower()
-        scale = tower.checkpoint().scale
-        reader = ClassReader(tower, self._subject_of(tower.embed(list(map(photo_of, names)), self.device)))
-        texts = reader.plain(names, self.device)
-        if described := [at for at, each in enumerate(descriptions) if each]:
-            openings = reader.openings([descriptions[at] for at in described], self.device)
-            texts[described] = texts[described].lerp(openings, UNFITTED_SENTENCES)
-        return (scale * texts).to(resolve_device(self.device))
+    def _default_extractor(self) -> ImageFeatures:
+        """The checkpoint's image embedding and then, where the features have room for it, DINOv2-small."""
+        others = DINOV2_WIDTH
+        if self._images is not None:
+            others = self._images.width - self._embedding_width() if self._reads_text else -1
+        if others not in (0, DINOV2_WIDTH) or self.model is None:
+            raise UnsupportedError(
+                "The model has features of your own, so it cannot read images. "
+                "Give it features, or set image_features to their extractor."
+            )
+        first = self._tower().backbone(self.device)
+        return Concatenated([first, DINOv2(device=self.device)]) if others else first

@@ -11,8 +11,7 @@ from zsl.classification.classifier import Classifier
 from zsl.classification.inputs.preparation import Preparation
 from zsl.classification.methods.vision_language.image_space import ImageSpace, unit_blocks
 from zsl.classification.methods.vision_language.prompts import VIEWS
-from zsl.classification.unknown import NameTest
-from zsl.errors import ZslError
+from zsl.errors import DataError
 from zsl.storage import stored
 
 TEXT_EXPERTS = (*VIEWS, "strange_name")
@@ -21,9 +20,7 @@ BLOCKS = "embedding", "other"
 CENTRING = 0.0, 0.0, 0.75, 0.75
 
 
-@stored(
-    "vision_language_scores", "classes_", "texts", "biases", "space", "directions", "preparation", "names"
-)
+@stored("vision_language_scores", "classes_", "texts", "biases", "space", "directions", "preparation")
 @dataclass(frozen=True, eq=False, repr=False)
 class VisionLanguageScores(Classifier):
     """Logits: the embedding times `texts`, plus the whitened image times `directions`, plus `biases`."""
@@ -34,7 +31,6 @@ class VisionLanguageScores(Classifier):
     space: ImageSpace | None = None  # without a fit there is none, and only the embedding is read
     directions: Tensor | None = None  # (m, d)
     preparation: Preparation = Classifier.preparation  # only its columns are used
-    names: NameTest | None = None  # of new classes, for `is_known`
 
     @property
     def device(self) -> torch.device:
@@ -56,7 +52,7 @@ class VisionLanguageScores(Classifier):
 
 def require_embedding(width: int, embedding: int) -> None:
     if width < embedding:
-        raise ZslError(
+        raise DataError(
             f"The features have {width} columns, and must start with the {embedding} of the vision-language "
             "model's embedding. Take them with the model's `extract`."
         )

@@ -1,6 +1,7 @@
-"""What the text tower is told of a class: its name in two prompts, and a few sentences of its description."""
+"""What the text tower is told of a class: its name in prompts, and a few sentences of its description."""
 
 import re
+import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,11 +13,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from zsl.errors import ZslWarning, listed
+from zsl.errors import DataWarning, listed
 from zsl.features.text.articles import sentences_of
 from zsl.features.text.base import Texts
 from zsl.features.text.tower import TextTower
 from zsl.features.text.words import words_of
+from zsl.storage import stored
 
 VIEWS = "prompt", "name", "opening", "colours"
 COLOURS = frozenset(
@@ -26,28 +28,61 @@ COLOURS = frozenset(
     )
 )
 COLOUR_SENTENCES = 3
+OPENING_SHARE = 0.15  # of a description's first sentence in its class's embedding
+SUBJECTS = (
+    *("bird", "fish", "insect", "butterfly", "spider", "reptile", "frog", "mammal", "dog", "cat", "horse"),
+    *("seashell", "flower", "tree", "leaf", "plant", "mushroom", "fruit", "vegetable", "seed", "food"),
+    *("drink", "car", "aircraft", "boat", "train", "motorcycle", "clothing", "shoe", "jewellery"),
+    *("furniture", "tool", "machine part", "electronic device", "musical instrument", "toy", "coin"),
+    *("building", "room", "landscape", "mineral", "texture", "painting", "road sign", "sport", "person"),
+)
 
 _NUMBERING = re.compile(r"^\W*\d+(?:[\s._)-]+|$)")
 _NUMBER = re.compile(r"(?<![^\W_])\d+(?![^\W_])")
+_CODE = re.compile(
+    r"(class|type|group|category|label|cluster|item|sku|[a-z]{0,2})[\W_]*(\d+[\W_]*[a-z]?[\W_]*)+|[a-z]?"
+)
 
 
-def spoken(name: Any, numbers: bool = False) -> str:
-    """`017.Blue_Jay` is "blue jay". A leading number is never read, and others only with `numbers`."""
-    text = _NUMBERING.sub("", str(name).encode(errors="replace").decode())
+def spoken(name: Any, numbers: int = 0) -> str:
+    """`017.Blue_Jay` is "blue jay". With `numbers` 1 it keeps all but a leading number, and with 2 that too."""
+    text = str(name).encode(errors="replace").decode()
+    text = text if numbers > 1 else _NUMBERING.sub("", text)
     text = text if numbers else _NUMBER.sub(" ", text)
     return " ".join(text.replace("_", " ").lower().split()).strip(" .-#")
 
 
-def spoken_names(described: Mapping[Any, Texts], seen: Iterable[Any] = ()) -> list[str]:
-    """Of new classes. A number is read where it alone tells a class from another, as in "boeing 747"."""
-    counts = Counter(map(spoken, {*seen, *described}))
-    names = {name: spoken(name, not texts and counts[spoken(name)] > 1) for name, texts in described.items()}
-    counts = Counter(names.values())
-    bare = [name for name, texts in described.items() if not texts]
-    if alike := [name for name in bare if counts[names[name]] > 1 or not names[name]]:
-        message = f"The names {listed(alike)} have no words of their own. Rename or describe those classes."
-        warnings.warn(message, ZslWarning, stacklevel=5)
-    return list(names.values())
+def spoken_names(names: Iterable[Any]) -> dict[Any, str]:
+    """How each name is read. A number is read where it tells one from another, as in "speed limit 30"."""
+    read = {name: spoken(name) for name in names}
+    for numbers in 1, 2:
+        counts = Counter(read.values())
+        read = {name: spoken(name, numbers) if counts[text] > 1 else text for name, text in read.items()}
+    return read
+
+
+def warn_of_unreadable(names: Iterable[Any], read: Mapping[Any, str], checkpoint: str) -> None:
+    """Warn of those `names` that say nothing to the checkpoint. `read` is `spoken_names` of all classes."""
+    counts, multilingual = (
+        Counter(read.values()),
+        re.search("siglip2|multilingual|xlm|i18n", checkpoint.lower()),
+    )
+
+    def fault(name: Any) -> str | None:
+        if _CODE.fullmatch(spoken(name, 2)):
+            return "are codes, with no words"
+        letters = [unicodedata.name(letter, "") for letter in read[name] if letter.isalpha()]
+        if not any(multilingual or letter.startswith("LATIN") for letter in letters):
+            return "are in a script that it cannot read"
+        return "read the same as another class's" if counts[read[name]] > 1 else None
+
+    faults = {name: fault(name) for name in names}
+    for cause in dict.fromkeys(filter(None, faults.values())):
+        message = (
+            f"The model cannot tell the classes {listed(name for name in faults if faults[name] == cause)} by "
+            f"their names, which {cause}. Add a description in English, or a few labelled images of each."
+        )
+        warnings.warn(message, DataWarning, stacklevel=4)
 
 
 def colour_sentences(texts: Texts) -> list[str]:
@@ -61,29 +96,53 @@ def photo_of(name: str, subject: str | None = None) -> str:
     return f"a photo of a {name}" + (f", a type of {subject}" if subject else "")
 
 
+def find_subject(tower: TextTower, names: Iterable[str], device: str) -> str | None:
+    """The one of `SUBJECTS` that is nearest to more than half of the names, if there is one."""
+    subjects, classes = (tower.embed(list(map(photo_of, each)), device) for each in (SUBJECTS, names))
+    votes = (classes @ subjects.T).argmax(1).bincount()
+    return SUBJECTS[int(votes.argmax())] if 2 * votes.max() > len(classes) else None
+
+
+@stored("class_embeddings", "subject", "plain", "views", "bias")
+@dataclass(frozen=True, eq=False)
+class ClassEmbeddings:
+    """What the tower has read of a model's classes, times its scale. With these the model needs no tower."""
+
+    subject: str | None
+    plain: Tensor  # (classes, e): see `ClassReader.plain`
+    views: Tensor | None = None  # (classes, views, e), once the transfer has needed them
+    bias: float | None = None  # the checkpoint's
+
+
 @dataclass(frozen=True)
 class ClassReader:
-    """`subject` is what all the classes are a type of, if anything."""
+    """`subject` is what all the classes are a type of, if anything. A `prompt` takes the place of ours."""
 
     tower: TextTower
     subject: str | None
+    prompt: str | None = None
 
-    def plain(self, names: Sequence[str], device: str) -> Tensor:
-        """(m, e): the usual embedding of a name, which is the mean with and without the subject."""
-        return self.means([[photo_of(name), photo_of(name, self.subject)] for name in names], device)
+    def prompts(self, name: str) -> list[str]:
+        if self.prompt is not None:
+            return [self.prompt.replace("{}", name)]
+        return [photo_of(name), photo_of(name, self.subject)]
+
+    def plain(self, names: Sequence[str], descriptions: Sequence[Texts], device: str) -> Tensor:
+        """(m, e): the mean of a name's prompts, moved a little towards its description's first sentence."""
+        texts = self.means(list(map(self.prompts, names)), device)
+        if described := [at for at, each in enumerate(descriptions) if each]:
+            openings = self.means([sentences_of(descriptions[at][0])[:1] for at in described], device)
+            texts[described] = texts[described].lerp(openings, OPENING_SHARE)
+        return texts
 
     def views(self, names: Sequence[str], descriptions: Iterable[Texts], device: str) -> Tensor:
-        """(m, views, e). Without a description, the first prompt stands in for the sentences."""
+        """(m, views, e). Without a description, the prompt stands in for the sentences."""
         groups = []
         for name, texts in zip(names, descriptions, strict=True):
-            prompt = [photo_of(name, self.subject)]
+            prompt = self.prompts(name)[-1:]
             sentences = [sentences_of(texts[0])[:1], colour_sentences(texts)] if texts else [prompt, prompt]
             groups += [prompt, [name], *sentences]
         return self.means(groups, device).unflatten(0, (len(names), len(VIEWS)))
-
-    def openings(self, descriptions: Iterable[Texts], device: str) -> Tensor:
-        """(m, e): of each description's first sentence, which says what kind of thing this is."""
-        return self.means([sentences_of(texts[0])[:1] for texts in descriptions], device)
 
     def means(self, groups: Sequence[Sequence[str]], device: str) -> Tensor:
         """Each group's mean embedding, at unit length and on the CPU."""

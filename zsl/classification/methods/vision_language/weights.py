@@ -16,6 +16,7 @@ from zsl.classification.methods.vision_language.image_space import block_widths,
 from zsl.classification.methods.vision_language.prompts import VIEWS
 from zsl.classification.methods.vision_language.transfer import ClassTexts, MeanTransfer
 from zsl.data.splits import HELD_OUT_EVERY, place_in_class
+from zsl.priors import fit_map
 
 # A few weights need no more, so their cost stops growing here.
 MOST_CLASSES, IMAGES_A_CLASS, TESTED_A_CLASS, MOST_READ_A_CLASS = 250, 25, 12, 200
@@ -87,8 +88,6 @@ def name_trust(sample: Sample, views: Tensor) -> float:
 
 def learn_weights(sample: Sample, texts: ClassTexts, trust: float, seed: int) -> Tensor:
     """(2, experts + 1): the weights and the offset for seen classes, and those for new ones."""
-    from scipy.optimize import Bounds, minimize
-
     texts = texts[sample.classes]
     episodes = list(_episodes(sample, texts, trust, seed))
     measured = any(episode.first_new for episode in episodes)
@@ -97,21 +96,15 @@ def learn_weights(sample: Sample, texts: ClassTexts, trust: float, seed: int) ->
         return _from_levels(mean, _usual_levels(sample, texts))
     levels = _own_levels(episodes)
 
-    def weights_at(steps: Tensor) -> Tensor:
-        return _from_levels(mean + deviation * steps.view_as(mean), levels)
-
-    @torch.enable_grad()
-    def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
-        steps = torch.tensor(point, requires_grad=True)
+    def negative_log_likelihood(weights: Tensor) -> Tensor:
         # Each class counts as one observation beside the prior, however many images it has.
-        loss = _loss(episodes, weights_at(steps)).cpu() + steps.square().sum() / (2 * len(sample.classes))
-        return loss.item(), torch.autograd.grad(loss, steps)[0].numpy()
+        return len(sample.classes) * _loss(episodes, _from_levels(weights, levels))
 
-    lowest = -mean / deviation.clamp_min(1e-9)  # no weight is negative, though an offset may be
+    lowest = torch.zeros_like(mean)  # no weight is negative, though an offset may be
     lowest[:, -1] = -torch.inf
-    bounds = Bounds(lowest.flatten().numpy(), np.inf)
-    found = minimize(objective, np.zeros(mean.numel()), jac=True, bounds=bounds, options={"ftol": 1e-7})
-    return weights_at(torch.from_numpy(found.x))
+    return _from_levels(
+        fit_map(negative_log_likelihood, mean, deviation, lowest=lowest, tolerance=1e-7), levels
+    )
 
 
 def _from_levels(weights: Tensor, levels: Tensor) -> Tensor:
