@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from zsl.data.sets.own import load_own
-from zsl.errors import ZslError
+from zsl.errors import AmbiguousInputError, DataWarning, ZslError
 
 FILES = ["photos/blue_jay/a.jpg", "photos/blue_jay/may/b.JPG", "photos/Grünfink/a.png"]
 
@@ -135,3 +135,22 @@ def test_labels_that_name_their_images_are_joined_by_name():
     np.savez("f.npz", features=np.eye(2), files=["img/b.jpg", "img/a.jpg"])
     data = load_own(features="f.npz", labels=write("labels.csv", "id,label\na,jay\nc,bee\nb,wren"))
     assert data.labels.tolist() == ["wren", "jay"]
+
+
+def test_with_all_classes_listed_other_folders_and_labels_are_unlabelled(files):
+    table = "path,label|p/2024/2.jpg,Blue_Jay|p/trip/3.jpg,blurred"
+    files("p/001.Blue_Jay/1.jpg p/2024/2.jpg p/trip/3.jpg p/4.jpg p/films/5.mov", {"t.csv": table})
+    options = {"known": ["blue jay", "wren"], "only_known": True, "needs_labels": False}
+    with pytest.warns(DataWarning):
+        data = load_own(images="p", **options)
+    assert (data.labels.tolist(), data.images) == (["blue jay"], [Path("p/001.Blue_Jay/1.jpg")])
+    assert [image.stem for image in data.unlabelled_images] == ["4", "2", "3"]
+    data = load_own(images="t.csv", **options)
+    assert (data.labels.tolist(), data.unlabelled_images) == (["blue jay"], [Path("p/trip/3.jpg")])
+
+
+@pytest.mark.parametrize(("first", "second"), [("jay", "wrens"), ("0", "1")])
+def test_labels_that_may_mean_a_listed_class_are_not_dropped(files, first, second):
+    files("1.jpg 2.jpg", {"t.csv": f"path,label|1.jpg,{first}|2.jpg,{second}"})
+    with pytest.raises(AmbiguousInputError):
+        load_own(images="t.csv", known=["jay", "wren"], only_known=True, needs_labels=False)

@@ -269,7 +269,8 @@ def _read_class_folders(folder: Folder) -> LabelledImages:
     # SUN397 and Places365 have `a/abbey/1.jpg`.
     by_letter = all(re.match(r"([a-z])/\1[a-z]", "/".join(way)) for way in below.values())
     by_letter &= not folder.has_known_classes
-    labels = _images_of({file: " ".join(way[1:]) if by_letter else way[0] for file, way in below.items()})
+    names = {file: " ".join(way[1:]) if by_letter else way[0] for file, way in below.items()}
+    labels = _images_of(names, folder.hints)
     inner = {image: part_of(below[image][1]) for image in labels if len(below[image]) > 1 and not by_letter}
     parts = (inner if "train" in inner.values() else {}) | _parts_beside(folder, labels)
     images = list(labels)
@@ -288,10 +289,11 @@ def _read_class_folders(folder: Folder) -> LabelledImages:
     return LabelledImages(found, [note, *notes], part)
 
 
-def _images_of(labels: dict[Path, str]) -> dict[Path, str]:
+def _images_of(labels: dict[Path, str], hints: Hints) -> dict[Path, str]:
     """The files that zsl can read. A class that would be lost with the others is an error."""
     images = {file: label for file, label in labels.items() if is_image(file)}
-    if lost := set(labels.values()) - set(images.values()):
+    lost = set(labels.values()) - set(images.values())
+    if lost := set(match_names(lost, hints.known)) if hints.only_known else lost:
         files = [file for file, label in labels.items() if label in lost]
         raise UnreadableFileError(
             f"The class {listed(sorted(lost))} has no image that zsl reads, only {_by_type(files)}, such as "
@@ -362,7 +364,7 @@ def _classes_in_names(folder: Folder) -> dict[Path, str]:
 
 
 def _read_names(folder: Folder) -> LabelledImages:
-    labels = _images_of(_classes_in_names(folder))
+    labels = _images_of(_classes_in_names(folder), folder.hints)
     image, label = next(iter(labels.items()))
     return LabelledImages(
         labels, [f"{folder.path}: a file's name gives its class, so {image.name} is of {label!r}."]

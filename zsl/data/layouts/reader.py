@@ -39,6 +39,7 @@ class Hints:
     part: str = "train"  # or "val", or "test"
     skip_unreadable: bool = False  # leave out an image that is absent or has two labels, with a warning
     needs_labels: bool = True  # False for features to predict, whose class column is not read
+    only_known: bool = False  # whether `known` are all the classes
 
 
 @dataclass(frozen=True)

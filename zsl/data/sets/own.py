@@ -22,7 +22,7 @@ from zsl.data.layouts.label_files import LabelFile, Row, read_label_file
 from zsl.data.layouts.labelled_images import NAME_THE_LABELS
 from zsl.data.layouts.parts import STAND_INS, select_part
 from zsl.data.layouts.reader import Hints
-from zsl.data.names import joining_notes, match_names, name_key, named, nearest_name, one_spelling
+from zsl.data.names import joining_notes, match_names, name_key, named, near_pairs, nearest_name, one_spelling
 from zsl.errors import (
     AmbiguousInputError,
     DataError,
@@ -48,6 +48,7 @@ def load_own(
     part: str = "train",
     known: Sequence[object] = (),
     needs_labels: bool = True,
+    only_known: bool = False,
 ) -> ImageData:
     """Read `images` or `features`, and `descriptions`, in any of the layouts of docs/reference/data.md.
 
@@ -63,6 +64,7 @@ def load_own(
         part: "train", "val" or "test", of a source that has such parts.
         known: A model's classes, which settle what the descriptions otherwise would.
         needs_labels: False allows images with one class, or with none.
+        only_known: Whether `known` and the descriptions are all the classes. Other images are unlabelled.
     """
     data, faults = read_own(**locals())
     if faults:
@@ -82,6 +84,7 @@ def read_own(
     part: str = "train",
     known: Sequence[object] = (),
     needs_labels: bool = True,
+    only_known: bool = False,
 ) -> tuple[ImageData, list[str]]:
     """The data of `load_own` as far as they can be joined, and every reason why they cannot be trained on."""
     if (images is None) == (features is None):
@@ -92,6 +95,7 @@ def read_own(
     texts, list_file = _path(descriptions), _path(class_names)
     class_list = read_name_list(list_file) if list_file else None
     hints = Hints(None if class_column is None else str(class_column), (), part, skip_unreadable)
+    hints = replace(hints, only_known=only_known)
     hints = replace(hints, known=[*known, *(_described_names(texts, hints) if texts else ())])
     with _recorded() as warned:
         rows = (_image_rows if features is None else _feature_rows)(source, _path(labels), hints)
@@ -104,9 +108,13 @@ def read_own(
         rows = _with_names(rows, class_list, hints.known)
         described = DescriptionFile({}, {}, names_only=True)
         if texts:
-            described = read_descriptions(texts, replace(hints, known=rows.classes or known), class_list)
+            described = read_descriptions(
+                texts, replace(hints, known=known if only_known else rows.classes or known), class_list
+            )
         if described.class_list:
             rows = _with_names(rows, described.class_list, list(described.descriptions))
+        if only_known:
+            rows = _of_listed_classes(source, rows, [*described.descriptions, *map(str, known)])
         require_class_column(hints.class_column, rows.class_column, described.class_column)
         if texts_optional and (bare := _without_texts(rows.classes, described)):
             note = f"{texts} has no text for {listed(bare)}, so the name alone is used."
@@ -270,6 +278,22 @@ def _with_names(rows: _Rows, names: NameList | None, known: Sequence[object]) ->
     chosen = class_lists.names_of_codes(codes, names, known)
     note = f"{names.path} names the classes: {codes[0]} is {chosen[codes[0]]!r}, and so on."
     return replace(rows, labels=[chosen.get(label, "") for label in rows.labels], notes=[*rows.notes, note])
+
+
+def _of_listed_classes(source: Path, rows: _Rows, classes: list[str]) -> _Rows:
+    """Spell the labels as `classes` does, and drop the others, such as the folders of a pile by date."""
+    spelling = match_names(rows.classes, classes)
+    others = [name for name in rows.classes if name not in spelling]
+    without_images = [name for name in classes if not match_names([name], spelling)]
+    if slip := next(near_pairs(others, without_images), None):
+        raise AmbiguousInputError(
+            f"{source} has {slip[0]!r}, and the list of classes {slip[1]!r}. Spell them alike, or list both."
+        )
+    if rows.class_column and others and not spelling and are_codes(others):
+        raise AmbiguousInputError(f"{source} has numbers for labels. Give their names as {NAME_THE_LIST}.")
+    note = f"{source}: {listed(others)} is not among the classes listed, so its images are unlabelled."
+    labels = [spelling.get(label, "") for label in rows.labels]
+    return replace(rows, labels=labels, notes=rows.notes + [note] * bool(others))
 
 
 def _without_texts(classes: list[str], described: DescriptionFile) -> list[str]:
