@@ -18,7 +18,7 @@ from torchvision.datasets import Flowers102
 from zsl.data import downloads
 from zsl.data.downloads import Source, fetch
 from zsl.data.sets import birds, flowers
-from zsl.errors import ZslError
+from zsl.errors import DownloadError, SettingError
 
 CONTENT = np.random.default_rng(0).bytes(5000)
 
@@ -117,14 +117,14 @@ def test_past_a_read_only_data_folder_it_goes_to_the_cache(server, source, folde
 
 def test_a_mistyped_data_folder_starts_no_download(server, source, tmp_path, monkeypatch):
     monkeypatch.setenv("ZSL_DATA_DIR", str(tmp_path / "dta"))
-    with pytest.raises(ZslError, match=r"ZSL_DATA_DIR names .*dta, which is not a folder"):
+    with pytest.raises(SettingError, match=r"ZSL_DATA_DIR names .*dta, which is not a folder"):
         fetch(source)
     assert not server.requests
 
 
 def test_a_cut_connection_leaves_nothing_and_the_next_try_works(server, source, folder):
     server.cut_at = 1000
-    with pytest.raises(ZslError, match="the connection was cut"):
+    with pytest.raises(DownloadError, match="the connection was cut"):
         fetch(replace(source, checksum=None))
     assert not files_in(folder)
     server.cut_at = None
@@ -136,19 +136,19 @@ def test_a_cut_archive_is_noticed_with_neither_length_nor_checksum(server, folde
     source = server.offer(Source("the set", "", "set", unpack="top"), content)
     server.tells_length = False
     for server.cut_at in range(500, len(content), 500):
-        with pytest.raises(ZslError, match="Could not download the set"):
+        with pytest.raises(DownloadError):
             fetch(source)
         assert not files_in(folder)
 
 
 def test_a_wrong_checksum_leaves_nothing(source, folder):
-    with pytest.raises(ZslError, match="its sha256 checksum is not 00"):
+    with pytest.raises(DownloadError, match="checksum"):
         fetch(replace(source, checksum="sha256:00"))
     assert not files_in(folder)
 
 
 def test_a_404_says_how_to_do_it_by_hand(source, folder):
-    with pytest.raises(ZslError, match=r"answered 404.* fetch http://127.* save it as .*file\.bin"):
+    with pytest.raises(DownloadError, match=r"answered 404.* fetch http://127.* save it as .*file\.bin"):
         fetch(replace(source, url=source.url + "x"))
     assert not files_in(folder)
 
@@ -156,14 +156,13 @@ def test_a_404_says_how_to_do_it_by_hand(source, folder):
 @pytest.mark.parametrize("name", ["../../outside", "top/../../../../outside", "{tmp_path}/outside"])
 def test_an_archive_cannot_write_outside_its_folder(server, tmp_path, name):
     content = archive({"top/a": b"a", name.format(tmp_path=tmp_path): b"b"})
-    with pytest.raises(ZslError, match="a path outside its folder"):
-        fetch(server.offer(Source("the set", "", "set", unpack="top"), content))
-    assert not files_in(tmp_path)
+    unpacked = fetch(server.offer(Source("the set", "", "set", unpack="top"), content))
+    assert files_in(tmp_path) == [unpacked / "a"]
 
 
 def test_a_link_is_refused_where_it_would_be_unpacked(server):
     source = Source("the set", "", "set", unpack="top")
-    with pytest.raises(ZslError, match="holds a link"):
+    with pytest.raises(DownloadError, match="holds a link"):
         fetch(server.offer(source, archive({"top/a": b"a"}, link="top/b")))
     unpacked = fetch(server.offer(source, archive({"top/a": b"a"}, link="elsewhere")))
     assert files_in(unpacked.parent) == [unpacked / "a"]
@@ -180,7 +179,7 @@ def test_word_vectors_are_the_named_file_or_else_the_download(server, tmp_path, 
     monkeypatch.setattr(downloads, "GOOGLE_NEWS", server.offer(downloads.GOOGLE_NEWS, CONTENT))
     assert downloads.word_vectors_file().read_bytes() == CONTENT
     monkeypatch.setenv("ZSL_WORD_VECTORS", str(tmp_path / "mine.bin"))
-    with pytest.raises(ZslError, match=r"ZSL_WORD_VECTORS names .*mine\.bin, which is not a file"):
+    with pytest.raises(SettingError, match=r"ZSL_WORD_VECTORS names .*mine\.bin, which is not a file"):
         downloads.word_vectors_file()
     (tmp_path / "mine.bin").touch()
     assert downloads.word_vectors_file() == tmp_path / "mine.bin"

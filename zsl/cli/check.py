@@ -16,7 +16,7 @@ import warnings
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
-from zsl.errors import ZslError, ZslWarning, listed
+from zsl.errors import DataError, SettingError, ZslWarning, listed
 
 if TYPE_CHECKING:
     from zsl.data.dataset import ImageData
@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> None:
     named = any(override.startswith("+experiment=") for override in args.overrides)
     config = resolved_config(args.overrides if named else ["+experiment=own", *args.overrides])
     if "image_features" not in config:
-        raise ZslError("`zsl check` is for images and descriptions, and this experiment has none.")
+        raise SettingError("`zsl check` is for images and descriptions, and this experiment has none.")
 
     from zsl.data.checks.inspection import Finding
     from zsl.experiments.classification.check import findings
@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> None:
         print(f"{level}: {printable(message)}")
     counts = Counter(finding.level for finding in found)
     if errors := [finding.message for finding in found if finding.level == "error"]:
-        raise ZslError(f"Training would stop. Errors: {len(errors)}. The first: {errors[0]}")
+        raise DataError(f"Training would stop. Errors: {len(errors)}. The first: {errors[0]}")
     print(f"Ready to train. Warnings: {counts['warning']}.")
 
 
@@ -70,7 +70,7 @@ def _read(section: dict[str, Any]) -> tuple["ImageData", list[str]]:
     loader = instantiate(section, _partial_=True, _convert_="all")
     keys = inspect.signature(loader.func).parameters
     if unknown := [key for key in loader.keywords if key not in keys]:
-        raise ZslError(f"There is no key data.{unknown[0]}. Choose among {listed(keys, 20)}.")
+        raise SettingError(f"There is no key data.{unknown[0]}. Choose among {listed(keys, 20)}.")
     # The loader of a user's own data would stop at the first fault.
     return read_own(**loader.keywords) if loader.func is load_own else (loader(), [])
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from zsl.data.formats.vector_files import file_holding
-from zsl.errors import ZslError
+from zsl.errors import DownloadError, SettingError, UnreadableFileError
 from zsl.files import cache_dir, can_write
 
 
@@ -48,7 +48,7 @@ def word_vectors_file() -> Path:
         return fetch(GOOGLE_NEWS)
     path = Path(os.environ["ZSL_WORD_VECTORS"]).expanduser()
     if file_holding(path) is None:
-        raise ZslError(
+        raise SettingError(
             f"ZSL_WORD_VECTORS names {path}, which is not a file. Correct it, "
             "or unset it to download GoogleNews."
         )
@@ -64,7 +64,7 @@ def precomputed_file(data_set: str, name: str) -> Path:
     path = f"{data_set}/features/{name.removesuffix('.npz')}.npz"
     if found := find(path):
         return found
-    raise ZslError(
+    raise UnreadableFileError(
         f"There are no precomputed features at {_data_folders()[0] / path}. Set ZSL_DATA_DIR to the folder "
         "that has them, or leave out image_features=precomputed to extract them from the photographs."
     )
@@ -85,11 +85,12 @@ def fetch(source: Source) -> Path:
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as scratch:
-            whole = _download(source, Path(scratch, "download"))
-            _put_in_place(_unpack(whole, source.unpack) if source.unpack else whole, target)
-    except (OSError, EOFError, ZslError, tarfile.TarError, zlib.error) as error:
+            _retrieve(source, Path(scratch)).replace(target)
+    except (OSError, EOFError, ValueError, tarfile.TarError, zlib.error) as error:
+        if target.exists():  # another run finished the same download first
+            return target
         by_hand = f"unpack its {source.unpack}/ as" if source.unpack else "save it as"
-        raise ZslError(
+        raise DownloadError(
             f"Could not download {source.what}: {_cause(error)}. Try again, set ZSL_DATA_DIR to a folder "
             f"that has the data, or fetch {source.url} yourself and {by_hand} {target}"
         ) from error
@@ -101,46 +102,29 @@ def _data_folders() -> list[Path]:
         return [cache_dir() / "data"]
     folder = Path(os.environ["ZSL_DATA_DIR"]).expanduser()
     if not folder.is_dir():  # a typing slip must not start a download of gigabytes
-        raise ZslError(
+        raise SettingError(
             f"ZSL_DATA_DIR names {folder}, which is not a folder. Correct it, create the folder to download "
             "the data there, or unset it to download to the cache."
         )
     return [folder, cache_dir() / "data"]
 
 
-def _download(source: Source, file: Path) -> Path:
+def _retrieve(source: Source, scratch: Path) -> Path:
     import pooch
 
-    pooch.HTTPDownloader(progressbar=True, chunk_size=2**18)(source.url, str(file), None)
-    if source.checksum:
-        algorithm, expected = source.checksum.split(":")
-        if pooch.file_hash(str(file), algorithm) != expected:
-            raise ZslError(f"its {algorithm} checksum is not {expected}")
-    return file
-
-
-def _unpack(archive: Path, wanted: str) -> Path:
-    folder = archive.with_name("unpacked").resolve()
-    with tarfile.open(archive) as tar:
-        for member in tar:
-            place = (folder / member.name).resolve()
-            if not place.is_relative_to(folder):
-                raise ZslError(f"the archive holds a path outside its folder, {member.name!r}")
-            if place.is_relative_to(folder / wanted):
-                if not (member.isfile() or member.isdir()):
-                    raise ZslError(f"the archive holds a link or a device, {member.name!r}")
-                tar.extract(member, folder, filter="data")
-    if not (folder / wanted).is_dir():
-        raise ZslError(f"the archive has no folder {wanted}")
-    return folder / wanted
-
-
-def _put_in_place(whole: Path, target: Path) -> None:
-    try:
-        whole.replace(target)
-    except OSError:
-        if not target.exists():  # else another run finished the same download first
-            raise
+    pooch.get_logger().setLevel("WARNING")  # it would name the scratch folder
+    file = pooch.retrieve(source.url, source.checksum, "download", scratch, progressbar=True)
+    if source.unpack is None:
+        return Path(file)
+    with tarfile.open(file) as archive:  # before Python 3.12, pooch unpacks links as they are
+        if any(
+            os.path.normpath(each.name).startswith(source.unpack) and not (each.isfile() or each.isdir())
+            for each in archive
+        ):
+            raise ValueError("the archive holds a link or a device")
+    if not pooch.Untar([source.unpack], "unpacked")(file, "download", None):
+        raise ValueError(f"the archive has no folder {source.unpack}")
+    return scratch / "unpacked" / source.unpack
 
 
 def _cause(error: Exception) -> str:
@@ -152,4 +136,4 @@ def _cause(error: Exception) -> str:
         return "the connection was cut"
     if isinstance(error, requests.RequestException):
         return f"the server cannot be reached ({type(error).__name__})"
-    return str(error)
+    return "its checksum is wrong" if "does not match the known hash" in str(error) else str(error)
