@@ -34,7 +34,7 @@ def test_a_table_as_people_save_it(tmp_path, form):
     ("table", "cause"),
     [
         (RUNS.rename(columns={"depth": "deep"}), "no column 'depth'"),
-        (RUNS.replace(3.75, np.nan), "row 6, column 'depth': the cell is empty"),
+        (RUNS.replace(2.5, np.nan), r"row 3, column 'Force \(N\)': the cell is empty"),
         (RUNS[:5], "row 5: the task Épaisseur=1.5 has 2 distinct input rows"),
         (RUNS.assign(**{"Force (N)": 1}), "never changes"),
     ],

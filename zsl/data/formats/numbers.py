@@ -2,10 +2,10 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 
 YES_NO = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+_PLAIN = str.maketrans({"−": "-", "－": "-", "．": ".", "，": ",", "％": "%", "℃": "°C", "\u00b5": "μ"})
 _NUMBER = re.compile(
     r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|[1-9]\d{0,2}(?P<mark>[, '’])\d{3}((?P=mark)\d{3})*(\.\d*)?)"
 )
@@ -21,7 +21,7 @@ _WITH_CURRENCY = re.compile(r"(?P<unit>[$€£¥]) ?(?P<number>.*\d)")
 
 def readings(text: str) -> dict[str, float]:
     """The value under each decimal mark that fits: none for a word, and two different ones for `1,234`."""
-    text = " ".join(text.replace("−", "-").lower().split())
+    text = " ".join(text.translate(_PLAIN).lower().split())
     forms = {".": text, ",": text.translate(str.maketrans(".,", ",."))}
     return {at: float(re.sub("[, '’]", "", form)) for at, form in forms.items() if _NUMBER.fullmatch(form)}
 
@@ -30,7 +30,7 @@ def split_unit(text: str) -> tuple[str, str]:
     """`1.5 mm` as ("1.5", "mm"). Any text that is not a number with a unit has the unit ""."""
     if len(text) > 40 or readings(text):
         return text, ""
-    plain = unicodedata.normalize("NFKC", text)
+    plain = " ".join(text.translate(_PLAIN).split())
     found = _WITH_UNIT.fullmatch(plain) or _WITH_CURRENCY.fullmatch(plain)
     if not found or not readings(found["number"]):
         return text, ""

@@ -1,22 +1,21 @@
 """Regression tasks: each has its conditions, and rows of inputs and outputs."""
 
 import os
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from decimal import Decimal
 from itertools import compress
 
 import numpy as np
 
 from zsl.data.downloads import deep_drawing_file
-from zsl.data.formats.tables import Cell, Table, read_table
-from zsl.errors import ZslError, listed
+from zsl.data.formats.tables import Table, read_table
+from zsl.data.sets.runs.cells import as_typed, in_unit, read_numbers
+from zsl.data.sets.runs.reading import Names, Runs, read_runs
+from zsl.errors import DataError, SettingError, listed
 
 FEWEST_POINTS = 3
 
 Model = Callable[[np.ndarray], np.ndarray]
-Names = str | Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -81,34 +80,46 @@ def read_tasks(
     outputs: Names,
     new: str | os.PathLike[str] | Sequence[Sequence[float]] | None = None,
 ) -> TaskTable:
-    """A CSV or Excel table, in which the rows with equal conditions are one task.
+    """Read a CSV or Excel table, in which the rows with equal conditions are one task.
 
     `new` is rows of conditions, or a table that has the condition columns and perhaps the input columns.
     """
-    rows, roles = named_columns(table, conditions, inputs, outputs)
-    settings, x, y = (rows.numbers(role) for role in roles)
+    if not conditions or not inputs:
+        raise SettingError("Name at least one column as a condition, and one as an input.")
+    runs = read_runs(table, conditions, inputs, outputs, only_numbers=True)
+    given, y = runs.frame.drop(columns=runs.conditions), runs.y.to_numpy()
+    settings, x = runs.frame[runs.conditions].to_numpy(), given.to_numpy()
+    for row, output in np.argwhere(np.isnan(y)):
+        raise DataError(
+            f"{runs.name}, row {runs.y.index[row]}: {runs.y.columns[output]!r} was not measured. "
+            "This experiment needs every output in each row, which `zsl fit` does not."
+        )
     varying = np.ptp(x, axis=0) > 0
     if not varying.any():
-        raise ZslError(f"{rows.path}: the input column {listed(roles[1])} never changes. Name one that does.")
-    columns = Columns(roles[0], list(compress(roles[1], varying)), roles[2])
+        raise DataError(f"{runs.name}: the input column {listed(given)} never changes. Name one that does.")
+    columns = Columns(runs.conditions, list(compress(given, varying)), list(runs.y))
     x, tasks = x[:, varying], []
     for members in _groups(settings):
-        task = f"{rows.place(members[0])}: the task {columns.describe(settings[members[0]])}"
+        task = (
+            f"{runs.name}, row {given.index[members[0]]}: the task {columns.describe(settings[members[0]])}"
+        )
         if (points := len(np.unique(x[members], axis=0))) < FEWEST_POINTS:
-            raise ZslError(
+            raise DataError(
                 f"{task} has {points} distinct input rows, and needs {FEWEST_POINTS}. "
                 "The rows of one task must have exactly the same conditions."
             )
         for column in np.flatnonzero(np.ptp(x[members], axis=0) == 0):
-            raise ZslError(
+            raise DataError(
                 f"{task} has only one value of the input {columns.inputs[column]!r}. Is it a condition?"
             )
         members = members[np.lexsort(np.hstack([x[members], y[members]]).T[::-1])]  # in any file's order
         tasks.append(Task(settings[members[0]], x[members], y[members]))
     tasks.sort(key=lambda task: tuple(task.condition))
     if not isinstance(new, str | os.PathLike):
-        return TaskTable(str(rows.path), columns, tasks, [] if new is None else _typed_requests(new, columns))
-    return TaskTable(str(rows.path), columns, tasks, *_requests(read_table(new, columns.conditions), columns))
+        return TaskTable(runs.name, columns, tasks, [] if new is None else _typed_requests(new, columns))
+    return TaskTable(
+        runs.name, columns, tasks, *_requests(read_table(new, columns.conditions), columns, runs)
+    )
 
 
 def load_deep_drawing(new: str | Sequence[Sequence[float]] | None = None) -> TaskTable:
@@ -116,36 +127,6 @@ def load_deep_drawing(new: str | Sequence[Sequence[float]] | None = None) -> Tas
     conditions = ["THICKNESS", "INITIAL_STRESS", "SATURATION"]
     outputs = ["MAX_STRESS", "AVE_STRESS", "VAR_STRESS", "AVE_DIST"]
     return read_tasks(deep_drawing_file(), conditions, ["FRICTION", "BHF"], outputs, new)
-
-
-def named_columns(
-    table: str | os.PathLike[str], conditions: Names, inputs: Names, outputs: Names
-) -> tuple[Table, list[list[str]]]:
-    """The table, and its conditions, inputs and outputs as it spells them."""
-    given = {"conditions": conditions, "inputs": inputs, "outputs": outputs}
-    roles = [column_names(names, role) for role, names in given.items()]
-    rows = read_table(str(table), [name for role in roles for name in role])
-    roles = [[rows.name_of(name) for name in role] for role in roles]
-    named = [name for role in roles for name in role]
-    if twice := [name for name in dict.fromkeys(named) if named.count(name) > 1]:
-        raise ZslError(f"The column {listed(twice)} is named twice: each is one condition, input or output.")
-    return rows, roles
-
-
-def kept_cell(cell: Cell) -> object:
-    """A cell to write out as it came: `007` stays text, and a negative number is not taken for a formula."""
-    if isinstance(cell, float):
-        return int(cell) if cell.is_integer() and abs(cell) < 1e15 else cell
-    return Decimal(cell) if re.fullmatch(r"-[0-9]*\.?[0-9]+([eE][+-]?[0-9]{1,3})?", cell) else cell
-
-
-def column_names(names: Names, role: str) -> list[str]:
-    """A command line hands over `[Force (N), speed]` as one text."""
-    if isinstance(names, str) and names.startswith("[") and names.endswith("]"):
-        names = [name.strip(" '\"") for name in names[1:-1].split(",")]
-    if not names:
-        raise ZslError(f"Name at least one column as {role}.")
-    return [str(name) for name in (names if isinstance(names, list | tuple) else [names])]
 
 
 def _groups(settings: np.ndarray) -> list[np.ndarray]:
@@ -164,24 +145,30 @@ def _typed_requests(new: Sequence[Sequence[float]], columns: Columns) -> list[Re
     width, names = len(columns.conditions), listed(columns.conditions, 20)
     settings = settings.reshape(-1, 1) if width == 1 else settings
     if not settings.size or settings.shape[1:] != (width,) or not np.isfinite(settings).all():
-        raise ZslError(f"new must be a table's path, or rows of numbers for {names}.")
+        raise SettingError(f"new must be a table's path, or rows of numbers for {names}.")
     return [Request(condition, None) for condition in settings]
 
 
-def _requests(rows: Table, columns: Columns) -> tuple[list[Request], list[tuple[str, list[object]]]]:
-    settings = rows.numbers(columns.conditions)
+def _requests(
+    rows: Table, columns: Columns, runs: Runs
+) -> tuple[list[Request], list[tuple[str, list[object]]]]:
+    def numbers(name: str) -> np.ndarray:
+        wanted, largest = runs.frame.attrs["units"].get(name, ""), runs.frame[name].abs().max()
+        return in_unit(*read_numbers(rows, name), wanted, largest, f"{rows.path}: {name!r}")
+
+    settings = np.column_stack(list(map(numbers, columns.conditions)))
     # Where an input and a condition differ only in case, such as t and T, the one column is the condition.
     taken = {rows.name_of(name) for name in columns.conditions}
     given = [name for name in columns.inputs if rows.has(name) and rows.name_of(name) not in taken]
     if given and given != columns.inputs:
-        raise ZslError(
+        raise DataError(
             f"{rows.path} has the input {listed(given)}: give all of {listed(columns.inputs, 20)}, or none."
         )
     if not given:
         return [Request(settings[members[0]], None) for members in _groups(settings)], []
-    x, taken = rows.numbers(given), taken | {"", *map(rows.name_of, given)}
+    x, taken = np.column_stack(list(map(numbers, given))), taken | {"", *map(rows.name_of, given)}
     others = [
-        (name, [kept_cell(row[at]) for row in rows.rows])
+        (name, [as_typed(row[at]) for row in rows.rows])
         for at, name in enumerate(rows.columns)
         if name not in taken
     ]

@@ -1,0 +1,169 @@
+"""The cells of one column as numbers, dates or categories, and values as cells again."""
+
+import re
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from zsl.data.formats.numbers import YES_NO, readings, split_unit
+from zsl.data.formats.tables import Table
+from zsl.data.formats.workbooks import Cell, Formatted, as_cell
+from zsl.data.names import name_key, tidy
+from zsl.errors import AmbiguousInputError, DataError, DataWarning, listed
+
+# What people, Minitab, JMP, SPSS, R, MATLAB and EDBO write for an output that is missing or still to come.
+NOT_MEASURED = frozenset(
+    {"", "-", "--", "---", "–", "—", "?", "??", "???", "*", ".", "...", "…", "•"}
+    | {"na", "n/a", "n.a.", "<na>", "#n/a", "#null!", "nan", "null", "\\n", "none", "missing", "<missing>"}
+    | {"not measured", "not run", "pending", "planned", "running", "to do", "todo", "tba", "tbd"}
+)
+DATE = "date"  # the unit of a date, whose number is the days since 1970
+_EPOCH, _DAY = pd.Timestamp("1970-01-01"), pd.Timedelta(days=1)
+_DAY_AND_MONTH = re.compile(r"(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)\b")
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = re.compile(
+    rf"(\d{{4}}[./-]\d\d?[./-]\d\d?|\d\d?[./-]\d\d?[./-]\d{{4}}|\d\d?[./]\d\d?[./]\d\d|"
+    rf"\d\d?[ .-]+{_MONTH}[ .,-]+\d{{2,4}}|{_MONTH}[ .]+\d\d?,? \d{{4}})([ T,]+\d\d?:\d\d.*)?",
+    re.IGNORECASE,
+)
+_SMILES = re.compile(r"(Cl|Br|[BCNOPSFIbcnops]|\[[^\]]+\]|[\d()=#/\\.%:*-])+")
+# Without uranium, as CU and AU are nearly always copper and gold.
+_ELEMENT = (
+    "A[glrsu]|B[aeir]?|C[adelorsu]?|Dy|E[ru]|Fe?|G[ade]|H[efgo]?|I[nr]?|Kr?|L[aiu]|M[gno]|N[abdei]?|Os?|"
+    "P[bdrt]?|R[behu]|S[bceimnr]?|T[abehilm]|V|W|Xe|Yb?|Z[nr]"
+)
+_FORMULA = re.compile(rf"({_ELEMENT}|[\d()\[\]=#@/\\.·+-])+")
+_GENOTYPE = re.compile(r"(([a-z])\2)+", re.IGNORECASE)
+
+
+def filled(cells: Sequence[str]) -> list[str]:
+    return [cell for cell in cells if cell.casefold() not in NOT_MEASURED]
+
+
+def holds_numbers(cells: Sequence[str]) -> bool:
+    """Whether most cells are numbers. Any other is then a slip, which reading the numbers will name."""
+    counts = Counter(filled(cells))
+    return 2 * sum(count for text, count in counts.items() if readings(split_unit(text)[0])) > counts.total()
+
+
+def holds_dates(cells: Sequence[str]) -> bool:
+    return 2 * sum(bool(_DATE.fullmatch(cell)) for cell in cells) > len(filled(cells))
+
+
+def read_numbers(table: Table, name: str) -> tuple[np.ndarray, str]:
+    """The column's numbers, and their unit."""
+    if holds_dates(table.cells(name)):
+        return _days(table, name), DATE
+    try:
+        numbers, unit = table.quantities(name)
+    except AmbiguousInputError as error:
+        raise AmbiguousInputError(f"{error} Or give --decimal point or --decimal comma.") from error
+    return np.array(numbers), unit
+
+
+def in_unit(numbers: np.ndarray, unit: str, wanted: str, largest: float, where: str) -> np.ndarray:
+    """Numbers in a model's unit. `largest` is the largest in size that the model has of this column."""
+    if unit == "%" and not wanted and largest <= 1:  # the model's runs are fractions
+        return numbers / 100
+    if (unit and wanted and unit != wanted) or (unit == DATE) != (wanted == DATE):
+        found, own = (repr(each) if each else "plain numbers" for each in (unit, wanted))
+        raise DataError(f"{where} is in {found}, and the model's runs are in {own}. Convert it.")
+    return numbers
+
+
+def read_categories(table: Table, name: str, known: Sequence[Any] = ()) -> list[Any]:
+    """The column's categories. Several spellings of one become the `known` one, or else the commonest."""
+    texts = [tidy(text) for text in table.texts(name)]
+    if "" in texts:
+        raise DataError(f"{table.place(texts.index(''))}, column {name!r}: the cell is empty. Fill it in.")
+    kept: dict[str, list[Any]] = defaultdict(list)
+    for category in known:
+        kept[_key(category)].append(category)
+    spelt, merged, apart = {}, [], []
+    for text, _ in Counter(texts).most_common():
+        alike = sorted(kept[_key(text)], key=lambda other: str(other) != text)
+        same = [other for other in alike if not _case_matters(text, str(other))]
+        spelt[text] = same[0] if same else text
+        if not same:
+            apart += [f"{other} and {text}" for other in alike]
+            kept[_key(text)].append(text)
+        elif str(same[0]) != text and same[0] not in known:
+            merged.append(f"{text} = {same[0]}")
+    for pairs, outcome in (merged, "one category"), (apart, "two categories, as their case may matter"):
+        if pairs:
+            message = f"{table.path}: in {name!r}, these are taken as {outcome}: {listed(pairs)}."
+            warnings.warn(message, DataWarning, stacklevel=2)
+    return [spelt[text] for text in texts]
+
+
+def as_written(value: Any, unit: str = "") -> object:
+    """A value of a run as a cell that reads back as that value, with its unit."""
+    if isinstance(value, bool | str):
+        return as_cell(value)
+    if pd.isna(value):
+        return ""
+    if unit == DATE:
+        moment = (_EPOCH + value * _DAY).round("s").to_pydatetime()
+        return as_cell(moment, "yyyy-mm-dd" if value % 1 == 0 else None)
+    if unit == "%":
+        return as_cell(value / 100, "0%" if value % 1 == 0 else "0.0#%")
+    return f"{value:.12g} {unit}" if unit else as_typed(float(value))
+
+
+def as_typed(cell: Cell) -> object:
+    """A user's cell to write out again: `007` stays text, and `-2.30` stays that number, with its zero."""
+    if isinstance(cell, float):
+        return int(cell) if cell.is_integer() and abs(cell) < 1e15 else cell
+    if found := re.fullmatch(r"-?(0|[1-9][0-9]{0,14})(?P<decimals>\.[0-9]+)?([eE][+-]?[0-9]{1,2})?", cell):
+        zeros = (
+            "0" + re.sub("[0-9]", "0", found["decimals"])
+            if cell.endswith("0") and found["decimals"]
+            else None
+        )
+        return Formatted(cell, float(cell), zeros)
+    return cell
+
+
+def _days(table: Table, name: str) -> np.ndarray:
+    texts = table.texts(name)
+    parts = [found for text in texts if (found := _DAY_AND_MONTH.match(text))]
+    day_first = any(int(each[1]) > 12 or each[2] == "." for each in parts)
+    if parts and day_first == any(int(each[3]) > 12 for each in parts):
+        raise AmbiguousInputError(
+            f"{table.path}, column {name!r}: is the day or the month first in {parts[0][0]!r}? "
+            "Write the dates as 2026-01-31."
+        )
+    days = {}
+    for text in dict.fromkeys(texts):
+        first = day_first and bool(_DAY_AND_MONTH.match(text))
+        moment = pd.to_datetime(text, format="mixed", dayfirst=first, utc=True, errors="coerce")
+        if pd.isna(moment) or not _DATE.fullmatch(text):
+            raise DataError(f"{table.place(texts.index(text))}, column {name!r}: {text!r} is not a date.")
+        days[text] = (moment.tz_localize(None) - _EPOCH) / _DAY
+    return np.array([days[text] for text in texts])
+
+
+def _key(category: object) -> str:
+    key = name_key(category)
+    return ("yes" if YES_NO[key] else "no") if key in YES_NO else key
+
+
+def _case_matters(one: str, other: str) -> bool:
+    """Whether two spellings name two things, as c1ccccc1 and C1CCCCC1, Co and CO, or Aa and aa do."""
+    one, other = (re.sub(r"[\s_]", "", each) for each in (one, other))
+    if one == other or one.casefold() != other.casefold() or one.casefold() in YES_NO:
+        return False
+    if _GENOTYPE.fullmatch(one) and not all(each.isupper() or each.islower() for each in (one, other)):
+        return True
+    return all(_FORMULA.fullmatch(each) or _is_ring(each) for each in (one, other))
+
+
+def _is_ring(text: str) -> bool:
+    """Whether the text is a SMILES with a ring, whose atoms are aromatic if they are in lower case."""
+    closures = Counter(re.findall(r"\d", re.sub(r"\[[^\]]*\]", "", text)))
+    is_closed = closures and all(count % 2 == 0 for count in closures.values())
+    return bool(is_closed and _SMILES.fullmatch(text)) and sum(map(str.isalpha, text)) >= 3

@@ -1,0 +1,95 @@
+"""Choosing a table's inputs where the user has named none."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from zsl.data.formats.tables import Table
+from zsl.data.names import name_key
+from zsl.data.sets.runs.cells import filled, holds_dates, holds_numbers
+from zsl.errors import AmbiguousInputError, listed
+
+# What zsl writes beside a table's own columns.
+ANSWER_ENDINGS = " predicted", " low", " high", " extrapolated"
+EXTRAPOLATED, NEW_TASK = "extrapolated", "new task"
+
+_NUMBERED = r"( ?(id|no|nr|num|number|#|order|index))"
+# The bookkeeping of Minitab, Design-Expert, JMP, pandas and zsl, and of any lab.
+_BOOKKEEPING = re.compile(
+    rf"(run|std|standard order|trial|exp|experiment|entry|job|rep|replicate|repeat|round){_NUMBERED}?|"
+    rf"(sample|test|part|serial|specimen|row){_NUMBERED}|pt ?type|(center|centre) ?pt|(space|build) type|"
+    r"blocks?|unnamed: \d+|#|(\w+ )?date|datum|timestamp|notes?|comments?|remarks?"
+)
+# These may also be an inner diameter, nitric oxide or a material, so their values must agree.
+_MAY_BE_AN_ID = re.compile(r"id|no|nr|number|index|order|sample|test|row|name|.* (id|no|nr)")
+
+
+def choose_inputs(table: Table, taken: Sequence[str], outputs: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The columns that look like settings, other than those `taken`, and notes on the choice."""
+    others = [name for name in table.columns if name and name not in taken]
+    reasons = {name: reason for name in others if (reason := why_no_input(table, name, outputs))}
+    inputs = [name for name in others if name not in reasons]
+    # A sweep of one factor has a new value in every row too, but then nothing else varies.
+    counters = [name for name in inputs if _names_the_rows(table.cells(name))]
+    if any(len(set(table.cells(name))) > 1 for name in {*inputs, *taken} - {*counters, *outputs}):
+        reasons |= dict.fromkeys(counters, "names the rows")
+        inputs = [name for name in inputs if name not in counters]
+    measured = [name for name in inputs if _looks_measured(table.cells(name))]
+    settings = [name for name in inputs if name not in measured]
+    if measured and any(1 < len(set(table.cells(name))) <= len(table) / 2 for name in settings):
+        raise AmbiguousInputError(
+            f"Which columns of {table.path} did you set? {listed(settings, 20)} repeat a few levels, while "
+            f"{listed(measured, 20)} look measured, and would not be known before a run. Name those that you "
+            f"set, as in --inputs {','.join(settings)!r}. The measured ones may be --outputs."
+        )
+    notes = [f"The inputs are the other columns: {listed(inputs, 20)}."] if inputs else []
+    if reasons:
+        notes.append(f"Left out: {', '.join(f'{name!r} ({reason})' for name, reason in reasons.items())}.")
+    return inputs, [" ".join([*notes, "To choose the inputs, give --inputs."])] if notes else []
+
+
+def why_no_input(table: Table, name: str, outputs: Sequence[str] = ()) -> str | None:
+    """Why the column is bookkeeping and not a setting, or None if it may be a setting."""
+    cells, key = table.cells(name), name_key(name)
+    if name in (EXTRAPOLATED, NEW_TASK, *(output + end for output in outputs for end in ANSWER_ENDINGS)):
+        return "a prediction"
+    if not filled(cells):
+        return "empty"
+    if holds_dates(cells):
+        return "dates"
+    is_id = _MAY_BE_AN_ID.fullmatch(key) and len(set(cells)) == len(cells) and "." not in "".join(cells)
+    is_pattern = key == "pattern" and all(re.fullmatch(r"[+−aA\d-]+", cell) for cell in cells)  # JMP's
+    if is_id or is_pattern or _BOOKKEEPING.fullmatch(key):
+        return "bookkeeping"
+    return "remarks" if not holds_numbers(cells) and 2 * cells.count("") > len(cells) else None
+
+
+def _names_the_rows(cells: list[str]) -> bool:
+    """Whether each row has its own text, or its own count, of which a few may be missing."""
+    if len(cells) < 6 or len(set(cells)) < len(cells):
+        return False
+    if all(cell.isdecimal() for cell in cells):
+        counts = [int(cell) for cell in cells]
+        return max(counts) - min(counts) < 1.25 * len(cells)
+    return not holds_numbers(cells)
+
+
+def _looks_measured(cells: list[str]) -> bool:
+    """Whether the column has many different numbers that form no sweep."""
+    counts = Counter(filled(cells))
+    if len(counts) < 7 or not holds_numbers(cells):
+        return False
+    # A search adds odd values to a few set levels, so only those of most rows are counted.
+    rows = counts.total()
+    levels = 1 + np.searchsorted(np.cumsum(sorted(counts.values(), reverse=True)), 0.75 * rows)
+    if levels <= min(0.4 * rows, 1.5 * rows**0.5, 20):
+        return False
+    if len(set(counts.values())) == 1 and min(counts.values()) > 1:
+        return False
+    try:
+        gaps = np.diff(sorted(map(float, counts)))
+    except ValueError:
+        return True
+    return not np.allclose(gaps, gaps[0])
