@@ -1,6 +1,7 @@
 """The exported graph, run by onnxruntime, against the model that it came from."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -37,7 +38,7 @@ def test_the_graph_scales_as_the_extractors_do(size, keep_shape):
     graph = scaling_graph(View(32, 27 if keep_shape else None), "")
     model = onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", 18)], ir_version=10)
     session = onnxruntime.InferenceSession(model.SerializeToString())
-    [pixels] = session.run(None, {"image": np.asarray(picture(size))})
+    [pixels] = session.run(None, {"images": np.asarray(picture(size))[None]})
     np.testing.assert_allclose(pixels[0], steps.cropped(picture(size)), atol=2)
 
 
@@ -56,7 +57,42 @@ def test_the_bundle_answers_as_the_model_does(command, folder):
     assert [known for _, known in answers] == chosen.is_known(features).tolist()
     assert {bool(known) for _, known in answers} == {True, False}
     assert session.get_modelmeta().custom_metadata_map["format_version"] == "1"
+    onnx.checker.check_model("bundle/model.onnx")
     assert str(Path(zsl.__file__).parent).encode() not in Path("bundle/model.onnx").read_bytes()
+
+    command("export", "run", "--batch", "--small", "--output", "bundle")
+    probabilities, _ = opened()[0].run(None, {"images": np.stack(images[:5])})
+    np.testing.assert_allclose(probabilities, [p for p, _ in answers[:5]], atol=1e-4)
+    command("predict", "bundle", "new", "--output", "bundle.json")
+    command("predict", "run", "new", "--output", "model.json")
+    assert best_in("bundle.json") == best_in("model.json")
+
+
+def best_in(file):
+    return [each["classes"][0]["class"] for each in json.loads(Path(file).read_text())["predictions"]]
+
+
+def test_a_bundle_of_the_first_release_gives_its_answers(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in "red", "blue":
+        Image.new("RGB", (8, 6), name).save(f"{name}.png")
+    bundle = Path(__file__).parents[2] / "saved/bundle1"
+    command("predict", str(bundle), "red.png", "blue.png", "--output", "out.json")
+    assert best_in("out.json") == ["red", "blue"]
+
+
+@pytest.mark.slow
+def test_a_bundle_is_replaced_whole_or_not_at_all(command, refusal, folder, full_disk):
+    bundle = shutil.copytree(Path(__file__).parents[2] / "saved/bundle1", Path("bundle"))
+    before = {file.name: file.read_bytes() for file in bundle.iterdir()}
+    with full_disk(1000):  # room for the classes, and not for the graph
+        refusal(command, "export", "run", "--output", "bundle")
+    assert {file.name: file.read_bytes() for file in bundle.iterdir()} == before
+
+
+def test_another_programs_files_are_kept(command, refusal, folder):
+    Path("new/classes.json").write_text("[]")
+    assert "--force" in refusal(command, "export", "run", "--output", "new")
 
 
 @pytest.mark.slow
