@@ -12,7 +12,7 @@ from zsl.errors import SettingError, ZslError, listed
 
 USUAL = (
     *("fold", "solvers", "growth", "classes"),
-    *("commands", "hpm", "regressor", "tuning", "own", "startup"),
+    *("commands", "hpm", "regressor", "tuning", "own", "startup", "server"),
     *("photographs", "examples", "vision_language"),
 )
 LONG = "huge", "descriptors"

@@ -31,6 +31,8 @@ COMMANDS = {
     "predict": "classify images, or predict a table of settings, with a saved model",
     "evaluate": "score a saved model on labelled images",
     "explain": "show what weighs most for a class of a saved model",
+    "label": "label a folder of photographs in your browser, while the model learns",
+    "serve": "serve a saved model over HTTP",
     "export": "write a saved classifier as one ONNX graph, from pixels to probabilities",
     "update": "correct a regressor with a few new runs",
     "suggest": "choose which runs to make next",

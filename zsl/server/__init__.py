@@ -1,0 +1,1 @@
+"""The web server behind `zsl label` and `zsl serve`."""

@@ -1,0 +1,1 @@
+"""The labelling page: its images, its journal, its session and its routes."""
