@@ -1,4 +1,4 @@
-"""The accuracies to expect, with intervals: from labelled images and from classes that are held out in turn."""
+"""The accuracies to expect, with intervals, from labelled images and classes that are held out in turn."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -56,7 +56,8 @@ class Estimate:
             f"  U, {self.new_classes} new classes with no image, among all: {self.u}",
             *([f"  new classes among themselves: {self.among_new}"] if self.among_new else []),
             "It assumes that later images are like the labelled ones, and that the new classes are like the "
-            f"{self.held_out_classes} held out in turn: named and described as well, and look-alikes no more often.",
+            f"{self.held_out_classes} held out in turn: named and described as well, and look-alikes no "
+            "more often.",
         ]
         return "\n".join(lines)
 

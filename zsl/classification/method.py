@@ -46,7 +46,7 @@ class Method(ClassifierMixin, BaseEstimator, ABC):
 
     @abstractmethod
     def _fit_method(self: Self, features: Any, labels: Any, descriptions: Any) -> Self:
-        """Learn from features, labels and descriptions. It starts with `TrainingSet.of` and ends with `_keep`."""
+        """Fit on features, labels and descriptions. Start with `TrainingSet.of`, and end with `_keep`."""
 
     @abstractmethod
     def predict_classifiers(self, descriptions: Mapping[Any, Any], *, strict: bool = True) -> Classifier:
@@ -64,7 +64,7 @@ class Method(ClassifierMixin, BaseEstimator, ABC):
         self.check({**seen, **new})
 
     def explain(self, name: Any, features: Any = None, top: int = 5, images: Any = None) -> Any:
-        """What weighs most for the added class `name`, or for its score on `features`, where the method can say.
+        """What weighs most for the added class `name`, or for its score on `features`.
 
         `images` is a folder under which to look for the training images, if they have moved.
         """

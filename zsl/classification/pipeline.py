@@ -1,7 +1,7 @@
 """The one way from features to scores: method, calibration, evidence, out-of-distribution test."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -25,12 +25,12 @@ class Learned:
 
     posterior: evidence.Posterior | None = None
     decides: bool = False  # False where the method was fitted on all the evidence, and its scores stand
-    test: OutOfDistributionTest = OutOfDistributionTest()
+    test: OutOfDistributionTest = field(default_factory=OutOfDistributionTest)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CalibratedClassifier(Classifier):
-    """A classifier of some of a model's classes, with probabilities. Later edits of the model leave it as it is.
+    """A classifier of some of a model's classes, with probabilities. Later edits leave it as it is.
 
     Its scores are log-probabilities, up to a constant for each image. It takes features or, where the model
     has an extractor, paths and PIL images.
@@ -77,7 +77,7 @@ class CalibratedClassifier(Classifier):
             return self.method.scores(x)[:, self.columns]
         logits = posterior.logits(self.preparation.positions(x), self.prior.scores(x))
         if self.anchors is not None:
-            # A class with no image keeps the odds that the method gives it against the classes it was fitted on.
+            # A class with no image keeps the method's odds against the classes that it was fitted on.
             method, (fitted, text_only) = self.method.scores(x), self.anchors
             ours, theirs = (each.masked_fill(~fitted, -1e9).logsumexp(1, True) for each in (logits, method))
             logits = torch.where(text_only, method - theirs + ours, logits)

@@ -14,9 +14,9 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
 from zsl.classification.baselines import DAP, ESZSL, ConSE, Linear2013, LinearDT
+from zsl.classification.inputs.principal_axes import PrincipalAxes
 from zsl.classification.methods.baselines import linear_models
 from zsl.classification.methods.baselines.linear_2013 import rejecting_seen
-from zsl.classification.inputs.principal_axes import PrincipalAxes
 
 
 @pytest.fixture(autouse=True)

@@ -5,8 +5,8 @@ import torch
 
 from zsl import ConvergenceWarning
 from zsl.classification import LBFGS, Bregman
-from zsl.classification.methods.transfer.svm.seen_svms import fit_seen_svms
 from zsl.classification.methods.transfer.problem import TransferProblem, transfer_loss
+from zsl.classification.methods.transfer.svm.seen_svms import fit_seen_svms
 from zsl.kernels import GaussianKernel
 
 

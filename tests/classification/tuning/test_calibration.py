@@ -3,12 +3,12 @@ from copy import copy
 import numpy as np
 import pytest
 import torch
+from zsl.classification.transductive import balancing_bias
 
 import zsl
 from zsl import SVMDT, ZeroShotClassifier, ZslError, ZslWarning
 from zsl.classification.calibration import Calibration
 from zsl.classification.holdout import HeldOutScores
-from zsl.classification.transductive import balancing_bias
 
 
 def test_it_recovers_the_scales_and_offset_of_a_known_model():

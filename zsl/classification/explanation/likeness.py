@@ -21,7 +21,7 @@ from zsl.errors import DataError
 
 @torch.no_grad()
 def explain_by_likeness(model: Any, name: Any, features: Any, top: int, folder: Any) -> Explanation:
-    """The other classes' labelled images that the class scores highest or, given images, those most like them.
+    """The other classes' labelled images that the class scores highest, or that are most like `features`.
 
     An image's weight is how far it stands above the others, in standard deviations. A class's share is that
     of its images' squared weights.

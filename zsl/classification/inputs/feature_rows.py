@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Iterator, Sized
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -139,7 +140,7 @@ def as_features(
         return given, [None] * count
     if len(files) != count and getattr(given, "ndim", 2) != 1:
         raise DataError(f"There are {count} rows of features, and {len(files)} files. Give one a row.")
-    return given, [None if file is None else os.path.abspath(file) for file in files]
+    return given, [None if file is None else os.path.normpath(Path(file).absolute()) for file in files]
 
 
 def _column_names(features: Any) -> list[str] | None:

@@ -99,7 +99,7 @@ def _images(
 
 
 def _without_repeats(positions: Tensor, labels: list[Any], trained: int) -> list[int]:
-    """The rows that stay, once an example has replaced each earlier row of the same image and another label."""
+    """The rows that stay, once each image is there once, with its last label."""
     gone = set()
     for row in range(trained, len(labels)):
         same = (positions[:row] - positions[row]).norm(dim=1) <= 1e-3 * positions[row].norm()

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from zsl.classification.inputs.principal_axes import PrincipalAxes
 from zsl.classification.methods.baselines.base import BASELINE_FIELDS, Baseline, Settings
 from zsl.classification.methods.baselines.linear_dt import STRENGTHS, transferred
 from zsl.classification.methods.baselines.linear_models import linear_svms
 from zsl.classification.methods.baselines.seen import Scorer, SeenData
-from zsl.classification.inputs.principal_axes import PrincipalAxes
 from zsl.errors import ConvergenceWarning, check_number
 from zsl.storage import stored
 

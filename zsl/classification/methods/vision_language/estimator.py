@@ -186,7 +186,7 @@ class VisionLanguageClassifier(ZeroShotEstimator):
         resolve_device(self.device)
 
     def add_classes(self, descriptions: Mapping[Any, Any] | Sequence[str]) -> "VisionLanguageClassifier":
-        """Add classes by a list of names, or by `{name: description}`. A class that it has gets the new text."""
+        """Add classes by a list of names, or by `{name: description}`, which replaces an earlier text."""
         self.check(descriptions)  # type: ignore[arg-type]
         return super().add_classes(descriptions)
 
@@ -259,7 +259,7 @@ class VisionLanguageClassifier(ZeroShotEstimator):
         self._follow_settings()
         if self._class_list.names and self._reads_text:
             self._class_embeddings()
-        if self._needs_transfer():
+        if self._method_places_new_classes() and self._text_only():
             self._require_fitted()
             super()._update_method()
 
@@ -312,8 +312,9 @@ class VisionLanguageClassifier(ZeroShotEstimator):
             self._images is not None and len(self._images.counts) >= 2 and self._reads_text
         )
 
-    def _needs_transfer(self) -> bool:
-        return self._can_fit and bool(self._text_only())
+    def _method_places_new_classes(self) -> bool:
+        """Unlabelled images show where such classes lie, and spare each round of labels a refit."""
+        return self._can_fit and not self.unlabelled_count_
 
     def _to_predict(self) -> dict[Any, Any]:
         held = self._class_list

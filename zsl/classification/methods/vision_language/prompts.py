@@ -45,7 +45,7 @@ _CODE = re.compile(
 
 
 def spoken(name: Any, numbers: int = 0) -> str:
-    """`017.Blue_Jay` is "blue jay". With `numbers` 1 it keeps all but a leading number, and with 2 that too."""
+    """`017.Blue_Jay` is "blue jay". `numbers` 1 keeps all numbers but a leading one, and 2 keeps all."""
     text = str(name).encode(errors="replace").decode()
     text = text if numbers > 1 else _NUMBERING.sub("", text)
     text = text if numbers else _NUMBER.sub(" ", text)
@@ -78,9 +78,10 @@ def warn_of_unreadable(names: Iterable[Any], read: Mapping[Any, str], checkpoint
 
     faults = {name: fault(name) for name in names}
     for cause in dict.fromkeys(filter(None, faults.values())):
+        faulty = listed(name for name in faults if faults[name] == cause)
         message = (
-            f"The model cannot tell the classes {listed(name for name in faults if faults[name] == cause)} by "
-            f"their names, which {cause}. Add a description in English, or a few labelled images of each."
+            f"The model cannot tell the classes {faulty} by their names, which {cause}. "
+            "Add a description in English, or a few labelled images of each."
         )
         warnings.warn(message, DataWarning, stacklevel=4)
 
