@@ -26,6 +26,6 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --editable ".[docs,export,parquet,test]"
+	$(BIN)/python -m pip install --editable ".[docs,export,open-clip,parquet,test]"
 	$(BIN)/python -m pip install --no-deps "qpth>=0.0.18,<0.1"  # for Python 3.13; see docs/index.md
 	touch $@

@@ -1,8 +1,11 @@
 """The errors and warnings that zsl raises."""
 
 import math
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from numbers import Real
+from typing import Any
 
 
 class ZslError(ValueError):
@@ -70,6 +73,23 @@ class DataWarning(ZslWarning):
 
 class ConvergenceWarning(ZslWarning):
     """A solver stopped before it met its tolerance."""
+
+
+@contextmanager
+def recorded_warnings() -> Iterator[list[str]]:
+    """Yield a list that gains the text of each of our warnings, for a report. They are still shown."""
+    messages: list[str] = []
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", ZslWarning)
+        show = warnings.showwarning
+
+        def record(message: Warning | str, category: type[Warning], *where: Any) -> None:
+            if issubclass(category, ZslWarning) and str(message) not in messages:
+                messages.append(str(message))
+            show(message, category, *where)
+
+        warnings.showwarning = record  # type: ignore[assignment]
+        yield messages
 
 
 def listed(names: Iterable[object], most: int = 5) -> str:

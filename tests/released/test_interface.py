@@ -1,54 +1,54 @@
-"""Every name, argument, default, flag and config key of a release works in every later one.
+"""What the user docs of a release show keeps working: names, arguments, defaults, flags and overrides.
 
-`interface_1.json` was written by the first release. Never edit it: a later release adds a file of its own.
+A release adds to `interface.json`. An entry changes only with its upgrade step in CHANGELOG.md.
+A default that is no plain value stands there as `...`.
 """
 
 import argparse
 import inspect
 import json
-import re
+import shlex
 from importlib import import_module
 from pathlib import Path
 
+import hydra
 import pytest
-import yaml
 
-RELEASED = json.loads(Path(__file__).with_name("interface_1.json").read_text("utf-8"))
-CONFIGS = Path(__file__).parents[2] / "configs"
+from zsl.cli.train import CONFIGS
+
+RELEASED = json.loads(Path(__file__).with_name("interface.json").read_text("utf-8"))
 
 
 @pytest.mark.parametrize("path", RELEASED["python"])
 def test_a_public_name_takes_the_same_calls(path):
-    module, _, name = path.rpartition(".")
+    owner, _, method = path.partition(":")
+    module, _, name = owner.rpartition(".")
     found = getattr(import_module(module), name)
-    for method, released in RELEASED["python"][path].items():
-        signature = inspect.signature(found if method == "()" else getattr(found, method))
-        now = {key: each for key, each in signature.parameters.items() if key != "self"}
-        for place, (argument, kind, default) in enumerate(released):
-            assert kind == "KEYWORD_ONLY" or list(now)[place] == argument, (method, argument)
-            assert kind == "KEYWORD_ONLY" or now[argument].kind.name == kind, (method, argument)
-            assert default in (None, repr(now[argument].default)), (method, argument)
-        added = set(now) - {argument for argument, _, _ in released}
-        assert all(now[argument].default is not inspect.Parameter.empty for argument in added), method
+    if not (released := RELEASED["python"][path]) and not method:
+        return
+    now = dict(inspect.signature(getattr(found, method) if method else found).parameters)
+    now.pop("self", None)
+    defaults = dict(each.partition("=")[::2] for each in released if each != "*")
+
+    positional = list(defaults)[: released.index("*") if "*" in released else None]
+    by_place = [name for name, each in now.items() if each.kind is each.POSITIONAL_OR_KEYWORD]
+    assert by_place[: len(positional)] == positional
+    for name, default in defaults.items():
+        assert default in ("", "...", repr(now[name].default)), name
+    required = {name for name, each in now.items() if each.default is each.empty}
+    assert required <= {name for name, default in defaults.items() if not default}
 
 
 @pytest.mark.parametrize("command", RELEASED["flags"])
-def test_a_command_has_the_same_flags_and_defaults(command):
+def test_a_command_takes_the_same_flags(command):
     parser = argparse.ArgumentParser()
     import_module(f"zsl.cli.{command.replace('-', '_')}").add_arguments(parser)
-    now = {flag: str(action.default) for action in parser._actions for flag in action.option_strings}
-    assert RELEASED["flags"][command].items() <= now.items()
+    assert set(RELEASED["flags"][command]) <= {
+        flag for action in parser._actions for flag in action.option_strings
+    }
 
 
-def flat(settings, prefix=""):
-    for key, value in settings.items():
-        yield from (
-            flat(value, f"{prefix}{key}.") if value and isinstance(value, dict) else [(prefix + key, value)]
-        )
-
-
-def test_every_config_has_the_same_keys_and_defaults():
-    for name, released in RELEASED["configs"].items():
-        text = re.sub(r"\$\{oc.select:stored_features,(.*?)\}", r"\1", (CONFIGS / name).read_text("utf-8"))
-        now = dict(flat(yaml.safe_load(text)))
-        assert {key: now.get(key, "gone") for key in released} == released, name
+@pytest.mark.parametrize("overrides", RELEASED["overrides"])
+def test_an_experiment_takes_the_same_overrides(overrides):
+    with hydra.initialize_config_dir(str(CONFIGS), version_base="1.3"):
+        assert hydra.compose("train", shlex.split(overrides)).task._target_

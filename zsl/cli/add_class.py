@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 from zsl.cli import options, slips
 from zsl.cli.columns import say
 from zsl.data.names import joining_notes, match_names, nearest_name, tidy
-from zsl.errors import ZslError, ZslWarning, listed
+from zsl.errors import SettingError, ZslWarning, listed
 
 if TYPE_CHECKING:  # help must not wait for torch
     from zsl.classification.model import ZeroShotEstimator
@@ -53,17 +53,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     if args.descriptions and (args.text or args.file):
-        raise ZslError("Describe the class either with --text or --file, or with --descriptions.")
+        raise SettingError("Describe the class either with --text or --file, or with --descriptions.")
     if not tidy(args.name or "") and (args.images or not args.descriptions):
-        raise ZslError('Name the class: zsl add-class MODEL "blue jay", before any --images.')
+        raise SettingError('Name the class: zsl add-class MODEL "blue jay", before any --images.')
     if args.replace and not (args.text or args.file or args.descriptions):
-        raise ZslError("--replace needs the new description. Give it with --text, --file or --descriptions.")
+        raise SettingError("--replace needs the new description. Give it with --text, --file or --descriptions.")
     slips.warn_of_paths(args)
 
     from zsl.cli.inputs import Inputs
     from zsl.cli.saved import class_counts, class_names, rewritten
 
-    examples, done = Inputs.find(args.images), []
+    examples, done = Inputs.find(args.images, "train"), []
     with rewritten(args) as model:
         earlier = class_names(model)
         given = _from_file(model, args) if args.descriptions else _typed(args)
@@ -82,7 +82,7 @@ def _add_classes(model: "ZeroShotEstimator", given: dict[str, Any], args: argpar
     """Returns what it did to classes that the model had."""
     new, had = _new_classes(given, model, args), model.new_descriptions_
     if not model.reads_names and not all(map(len, new.values())):
-        raise ZslError(
+        raise SettingError(
             "Describe the class with --text, --file or --descriptions, or show it with --images. "
             "This model needs texts: a name alone is enough only for a vision-language model."
         )
@@ -100,8 +100,8 @@ def _add_examples(model: "ZeroShotEstimator", examples: "Inputs", args: argparse
     [name] = options.spelt_as([tidy(args.name)], class_names(model))
     for folder in (path for path in args.images if path.is_dir()):
         slips.check_subfolders(folder, examples.images, name, class_names(model))
-    features = examples.features(model, args.skip_unreadable)
-    model.add_examples(features, [name] * len(features))
+    files, features, _ = examples.whole(model, args.skip_unreadable)
+    model.add_examples(features, [name] * len(features), files=None if examples.given else files)
     return f"Gave {len(features):,} example{'s' * (len(features) > 1)} to {listed([name])}."
 
 
@@ -111,7 +111,7 @@ def _typed(args: argparse.Namespace) -> dict[str, Any]:
 
     texts = args.text + [read_text_description(file) for file in args.file]
     if texts and not tidy_texts(texts):
-        raise ZslError(f"The description of {tidy(args.name)!r} is empty. Write one.")
+        raise SettingError(f"The description of {tidy(args.name)!r} is empty. Write one.")
     return {tidy(args.name): tidy_texts(texts)}
 
 
@@ -133,7 +133,7 @@ def _from_file(model: "ZeroShotEstimator", args: argparse.Namespace) -> dict[str
         if not (matched := match_names([args.name], wanted)):
             near = nearest_name(args.name, wanted)
             hint = f" Is it {near!r}?" if near else ""
-            raise ZslError(f"{args.descriptions} does not describe {args.name!r}.{hint}")
+            raise SettingError(f"{args.descriptions} does not describe {args.name!r}.{hint}")
         wanted = {name: wanted[name] for name in matched.values()}
     if not (names and model.attribute_names_):
         return wanted
@@ -159,18 +159,18 @@ def _new_classes(
             "it: put that in a table for `zsl fit --descriptions`. Another class needs another name."
         )
         if not new:
-            raise ZslError(message)
+            raise SettingError(message)
         warnings.warn(message, ZslWarning, stacklevel=2)
     # A file may have grown since it was last read, and a name alone replaces nothing.
     redone = {name for name in new if args.replace and len(new[name])}
     new = {name: each for name, each in new.items() if name in redone or not _holds(added, name, each)}
     if not new and args.name is None:
-        raise ZslError(f"The model already has every class of {args.descriptions}.")
+        raise SettingError(f"The model already has every class of {args.descriptions}.")
     if not new:
-        raise ZslError(f"The model already has {listed(spelt)}. To give it examples, add them with --images.")
+        raise SettingError(f"The model already has {listed(spelt)}. To give it examples, add them with --images.")
     # A first description of a class that had none loses nothing.
     if not args.replace and (again := [name for name in new if len(added.get(name, ()))]):
-        raise ZslError(f"The model already has {listed(again)}. Add --replace to use the new description.")
+        raise SettingError(f"The model already has {listed(again)}. Add --replace to use the new description.")
     return new
 
 

@@ -1,4 +1,4 @@
-"""Score a saved model on labelled images that it was not trained on.
+"""Score a saved model on labelled images or on a table of runs. Its training images are left out.
 
 examples:
   zsl evaluate model.pt labelled/
@@ -19,14 +19,14 @@ from zsl.cli import options, runs
 from zsl.cli.columns import print_columns, say
 from zsl.cli.runs import evaluate as runs_evaluate
 from zsl.data.names import joining_notes, match_names, nearest_name
-from zsl.errors import ZslError, ZslWarning, listed
+from zsl.errors import DataError, DataWarning, UnknownNameError, listed, recorded_warnings
 from zsl.files import text_file
+from zsl.outputs import check_output
 from zsl.results.predictions import Prediction, predictions_of
-from zsl.results.scores import Scores, tables_of
+from zsl.results.scores import JSON_KEYS, Scores, tables_of
 
 if TYPE_CHECKING:  # help must not wait for torch
     from zsl.classification.model import ZeroShotEstimator
-    from zsl.classification.pipeline import CalibratedClassifier
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--output", type=options.typed_path, metavar="FILE", help="also write a .json or .html file"
     )
+    options.add_force(parser)
     options.add_skip_unreadable(parser)
     runs_evaluate.add_arguments(parser)
 
@@ -56,33 +57,28 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _evaluate(model: "ZeroShotEstimator", args: argparse.Namespace) -> None:
-    options.check_output(args.output, (".json", ".html"))
-    options.refuse_overwriting(args.output, [args.data, args.labels, args.class_names])
-
     from zsl.cli.labelled import sources_of
     from zsl.cli.saved import class_names
     from zsl.data.sets.own import read_own
+    from zsl.results.page import Review
 
+    suffix, inputs = args.output and args.output.suffix.lower(), options.input_paths(args)
+    check_output(args.output, inputs=inputs, columns=JSON_KEYS, suffixes=(".json", ".html"), force=args.force)
     among = options.among_of(args.among, class_names(model))
-    chosen = model.classifier(among)
-    data = read_own(part="test", known=class_names(model), **sources_of(args.data, args))[0]
-    say(*data.notes)
-    scores = Scores(chosen.classes_.tolist(), model.new_descriptions_)
-    spelling = _joined(data.classes, class_names(model), scores.classes, args)
-    batches = _scored(model, chosen, data, spelling, scores, args)
+    with recorded_warnings() as messages:
+        classifier = model.classifier(among)
+        data = read_own(part="test", known=class_names(model), **sources_of(args.data, args))[0]
+        say(*data.notes)
+        scores = Scores(classifier.classes_.tolist(), model.new_descriptions_)
+        spelling = _joined(data.classes, class_names(model), scores.classes, args)
+        review = Review.of(_scored(model, classifier, data, spelling, scores, args), scores.classes)
+    report = scores.report() | {"among": among, "warnings": messages}
 
-    if args.output and args.output.suffix.lower() == ".html":
-        from zsl.results.page import Review
-
-        review = Review.of(batches, scores.classes, data.images or ())
-        *details, figures = tables_of(scores.report())
-        title = f"{args.model} on {args.data}"
-        review.write(args.output, title, f"Chosen among: {args.among}.", [figures, *reversed(details)])
-    else:
-        for _ in batches:
-            pass
-    report = scores.report() | {"among": among}
-    if args.output and args.output.suffix.lower() == ".json":
+    if suffix == ".html":
+        *details, figures = tables_of(report)
+        title, about = f"{args.model} on {args.data}", f"Chosen among: {args.among}."
+        review.write(args.output, title, about, messages, [figures, *reversed(details)])
+    elif suffix == ".json":
         with text_file(args.output) as file:
             print(json.dumps(report, indent=2, ensure_ascii=False), file=file)
     for at, table in enumerate(tables_of(report)):
@@ -105,33 +101,41 @@ def _joined(
         if all(label.isdecimal() for label in others):
             hints += " If a list names these numbers, give it as --class-names FILE."
         if len(others) == len(labels):
-            raise ZslError(f"No label of {args.data} is a class to choose from: {listed(others)}.{hints}")
-        message = (
-            f"These are no classes to choose from, and count as strangers only: {listed(others)}.{hints}"
-        )
-        warnings.warn(message, ZslWarning, stacklevel=2)
+            raise UnknownNameError(
+                f"No label of {args.data} is a class to choose from: {listed(others)}.{hints}"
+            )
+        message = f"These are no classes to choose from, and count as others only: {listed(others)}.{hints}"
+        warnings.warn(message, DataWarning, stacklevel=2)
     return {label: matched.get(label, label) for label in labels}
 
 
 def _scored(
     model: "ZeroShotEstimator",
-    chosen: "CalibratedClassifier",
+    classifier: Any,
     data: Any,
     spelling: dict[str, Any],
     scores: Scores,
     args: argparse.Namespace,
 ) -> Iterator[list[Prediction]]:
-    """The labelled predictions, which are added to `scores` on their way."""
-    from zsl.cli.inputs import GivenRows, Inputs
-    from zsl.cli.overlap import Overlap
+    """The predictions for the images whose labels the model has not learned. They are added to `scores`."""
+    from zsl.cli.inputs import Inputs
 
-    given = [] if data.images else [GivenRows(args.data, data.features, columns=data.feature_names)]
-    inputs, overlap = Inputs(data.images or [], given), Overlap(model)
-    for block in inputs.blocks(model, args.skip_unreadable):
-        labels = (spelling[data.labels[at]] for at in block.places)
-        predictions = predictions_of(chosen, block.names, block.features, 1, args.keep)
-        batch = [each._replace(label=label) for each, label in zip(predictions, labels, strict=True)]
+    for block in Inputs.labelled(data, args.data).blocks(model, args.skip_unreadable):
+        predictions = predictions_of(classifier, block.names, block.features, 1, args.keep)
+        is_learned = model.labelled_rows(block.features) >= 0
+        batch = [
+            each._replace(label=spelling[data.labels[at]])
+            for each, at, learned in zip(predictions, block.places, is_learned, strict=True)
+            if not learned
+        ]
         scores.add(batch)
-        overlap.add(block.names, chosen.rows_of(block.features).positions(slice(None)))
+        scores.left_out += int(is_learned.sum())
         yield batch
-    overlap.warn()
+    if not scores.pairs:
+        raise DataError(
+            f"The model has learned the label of every image of {args.data}, so they cannot measure it. "
+            "Give other images, or go by the estimate that `zsl fit` and `zsl update` print."
+        )
+    if scores.left_out:
+        message = f"The model was trained on {scores.left_out:,} of these images, so they are left out."
+        warnings.warn(message, DataWarning, stacklevel=2)

@@ -15,6 +15,7 @@ from zsl.cli.columns import say
 from zsl.cli.runs import explain as runs_explain
 from zsl.errors import SettingError
 from zsl.files import atomic_write
+from zsl.outputs import MARK, check_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--top", type=int, default=5, metavar="K", help="items of each kind (default 5)")
     parser.add_argument("--picture", type=path, metavar="FILE", help="also draw it, as .png, .svg or .pdf")
+    parser.add_argument("--images", type=path, metavar="DIR", help="where the training images are now")
+    parser.add_argument(
+        "--output", type=path, metavar="FILE", help="for a regressor: write a report as .html"
+    )
+    options.add_force(parser)
     options.add_skip_unreadable(parser)
     runs_explain.add_arguments(parser)
 
@@ -43,15 +49,18 @@ def run(args: argparse.Namespace) -> None:
 def _explain(model: Any, args: argparse.Namespace) -> None:
     if args.name is None:
         raise SettingError("Name the class to explain.")
-    options.check_output(args.picture, (".png", ".svg", ".pdf"), "--picture")
+    if args.output:
+        raise SettingError("--output is for a regressor's report. Draw a class's explanation with --picture.")
+    inputs, suffixes = options.input_paths(args), (".png", ".svg", ".pdf")
+    check_output(args.picture, inputs=inputs, suffixes=suffixes, force=args.force, flag="--picture")
 
     from zsl.cli.inputs import Inputs
     from zsl.cli.saved import class_names
 
     [name] = options.spelt_as([args.name], class_names(model))
     features = Inputs.find(args.inputs).features(model, args.skip_unreadable) if args.inputs else None
-    explanation = model.explain(name, features, args.top)
+    explanation = model.explain(name, features, args.top, images=args.images)
     say(explanation)
     if args.picture:
         with atomic_write(args.picture) as partial:
-            explanation.figure().savefig(partial)
+            explanation.figure().savefig(partial, metadata={"Title": MARK})

@@ -1,37 +1,45 @@
-"""Fit a model on your own labelled images, or on a table of runs.
+"""Fit a model on your own photographs, labelled or not, or on a table of runs.
 
 examples:
+  zsl fit pile/ --classes "jay,crow" --output model.pt
   zsl fit photos/ --output model.pt
-  zsl fit photos/ --descriptions species.csv --output model.pt
+  zsl fit photos/ --unlabelled pile/ --descriptions species.csv --output model.pt
   zsl fit features.npz --descriptions attributes.csv --model cv --output model.pt
   zsl fit runs.csv --conditions thickness,material --inputs force --outputs depth --output model.pt
 
-A folder a class is all that it needs. A described class with no images becomes a new class of the model.
+It learns from all that it is given: names, descriptions, labelled images and unlabelled ones.
 """
 
 import argparse
-import warnings
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from zsl.cli import options
 from zsl.cli.columns import say
 from zsl.cli.runs import fit as runs_fit
-from zsl.errors import ZslError, ZslWarning, listed
+from zsl.errors import UnreadableFileError, ZslError, listed
+from zsl.files import locked
+
+if TYPE_CHECKING:  # help must not wait for torch
+    from zsl.classification.model import ZeroShotEstimator
+    from zsl.data.dataset import ImageData
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "data",
         type=options.typed_path,
-        help="a folder of class folders, a table of paths and labels, or labelled features",
+        help="photographs, loose or in class folders; a table of paths and labels; features; or runs",
     )
     parser.add_argument(
         "--output", type=options.typed_path, required=True, metavar="FILE", help="the model.pt to write"
     )
+    options.add_force(parser)
     options.add_device(parser)
     parser.add_argument("--seed", type=int, default=0, help="of what is held out (default 0)")
     images = parser.add_argument_group("for images")
+    options.add_classes(images)
+    options.add_unlabelled(images)
     images.add_argument(
         "--descriptions", type=options.typed_path, metavar="FILE|DIR", help="texts or attributes of classes"
     )
@@ -44,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     images.add_argument(
         "--backbone",
         metavar="NAME|DIR",
-        help="another pretrained network: of the CLIP or SigLIP kind for vl, and a DINOv2 for the others",
+        help="the pretrained network: fast, accurate, or any that transformers, timm or open_clip loads",
     )
     images.add_argument(
         "--subject", metavar="WORD", help="for vl: what the classes are a type of; by default it finds out"
@@ -56,8 +64,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     args.output = options.model_file(args.output)
-    options.check_model_output(args.output)
-    options.refuse_overwriting(args.output, [args.data, args.labels, args.descriptions])
     if runs_fit.is_wanted(args):
         runs_fit.run(args)
         return
@@ -82,86 +88,70 @@ def _may_be_runs(args: argparse.Namespace) -> bool:
 
 
 def _fit_classifier(args: argparse.Namespace) -> None:
-    from zsl.classification.build import check_before_fitting, fit_and_save, summary_of
+    from zsl.classification.build import build_model, check_model, choose_model, summary_of
     from zsl.classification.estimate import NO_ESTIMATE
+    from zsl.classification.replacing import check_model_output
+    from zsl.cli.inputs import Inputs
+
+    classes = options.classes_of(args.classes)
+    data, pile = _read(args, classes), Inputs.find(args.unlabelled, "train")
+    descriptions = dict.fromkeys([*classes, *data.classes], ()) | data.descriptions
+    check_model_output(args.output, descriptions, inputs=options.input_paths(args), force=args.force)
+    model, notes = choose_model(
+        data,
+        args.model,
+        backbone=args.backbone,
+        subject=args.subject,
+        prompt=args.prompt,
+        device=args.device,
+        seed=args.seed,
+    )
+    say(*notes)
+    check_model(model, data)
+    data, features = _with_features(data, model, args.skip_unreadable)
+    own = Inputs.unlabelled(data, args.data)
+    pile = Inputs([*own.images, *pile.images], [*own.given, *pile.given])
+    unlabelled = pile.features(model, args.skip_unreadable) if pile else None
+    fitted = build_model(model, data, features=features, classes=classes, unlabelled=unlabelled)
+    with locked(args.output):
+        # The earlier model may have been given labels meanwhile.
+        check_model_output(args.output, descriptions, force=args.force)
+        fitted.save(args.output)
+    if subject := getattr(fitted, "subject_", None):
+        say(f"Each class is taken for a type of {subject}. If that is wrong, give --subject.")
+    say(fitted.estimate() or NO_ESTIMATE, summary_of(fitted, args.output))
+
+
+def _read(args: argparse.Namespace, classes: list[str]) -> "ImageData":
     from zsl.cli.labelled import sources_of
     from zsl.data.sets.own import load_own
 
     sources = sources_of(args.data, args)
-    reads_names = args.model == "vl" or (args.model is None and "images" in sources)
-    data = load_own(descriptions=args.descriptions, texts_optional=reads_names, **sources)
+    reads_names = args.model == "vl" or (args.model is None and ("images" in sources or bool(classes)))
+    data = load_own(
+        descriptions=args.descriptions,
+        texts_optional=reads_names,
+        known=classes,
+        needs_labels=not classes,
+        only_known=len(classes) > 1,  # one name cannot be all the classes, so it joins the folders'
+        **sources,
+    )
     say(*data.notes)
-    model, extractor = _model_for(data, args)
-    data = _readable(data, args.skip_unreadable)
-    check_before_fitting(data, model, args.output)
-    features = data.features if extractor is None else _extracted(data, extractor)
-    fitted = fit_and_save(data, features, model, extractor, args.output)
-    if subject := getattr(fitted, "subject_", None):
-        say(f"Each class is taken for a type of {subject}. If that is wrong, give --subject.")
-    say(*str(fitted.estimate() or NO_ESTIMATE).splitlines())
-    say(summary_of(fitted, args.output))
+    return data
 
 
-def _model_for(data: Any, args: argparse.Namespace) -> tuple[Any, Any]:
-    """The unfitted model, and the extractor if the data are images."""
-    import zsl
-    from zsl.features import DINOv2, SigLIP
+def _with_features(
+    data: "ImageData", model: "ZeroShotEstimator", skip_unreadable: bool
+) -> tuple["ImageData", Any]:
+    """The data less any images that were skipped, and the features of the rest."""
+    from zsl.cli.inputs import Inputs
 
-    kind = args.model or _default_kind(data)
-    if kind == "vl":
-        checkpoint, subject = args.backbone or SigLIP.model, args.subject or "auto"
-        model = zsl.VisionLanguageClassifier(
-            checkpoint, subject=subject, device=args.device, random_state=args.seed
+    if not data.images or data.features is not None:
+        return data, data.features
+    block = Inputs(data.images).whole(model, skip_unreadable)
+    labels = data.labels[list(block.places)]
+    if empty := sorted(set(data.classes) - set(labels.tolist())):
+        raise UnreadableFileError(
+            f"No image of {listed(empty)} can be read. Replace them, or remove the class."
         )
-        return model, model.extractor() if data.features is None else None
-    if args.subject:
-        raise ZslError(f"--subject is for --model vl, and the model is {kind}. Leave it out.")
-    if args.descriptions is None:
-        raise ZslError(f"--model {kind} learns from descriptions of the classes. Add --descriptions FILE.")
-    if kind == "cv":
-        model = zsl.ZeroShotClassifierCV(device=args.device, random_state=args.seed)
-    else:
-        adjust = zsl.SVMDT(zeta=0.5, anchored=True)
-        model = zsl.ZeroShotClassifier(adjust=adjust, device=args.device, random_state=args.seed)
-    if data.features is not None:
-        return model, None
-    return model, DINOv2(args.backbone, device=args.device) if args.backbone else DINOv2(device=args.device)
-
-
-def _default_kind(data: Any) -> str:
-    """The vision-language model, unless the descriptions or the features are not of its sort."""
-    described = [each for each in data.descriptions.values() if len(each)]
-    if described and not isinstance(described[0][0], str):
-        say("The classes have attributes, so the model is the self-tuning one (--model cv).")
-        return "cv"
-    if data.features is None:
-        return "vl"
-    if len(described) == len(data.descriptions):
-        say("The model is the self-tuning one. If the features start with SigLIP's, add --model vl.")
-        return "cv"
-    message = "The features are taken to start with SigLIP's embedding. For others, describe every class."
-    warnings.warn(message, ZslWarning, stacklevel=2)
-    return "vl"
-
-
-def _readable(data: Any, skip_unreadable: bool) -> Any:
-    from zsl.cli.inputs import require_readable_headers, unreadable, warn_of_skipped
-
-    if data.images is None:
-        return data
-    if not skip_unreadable:
-        require_readable_headers(data.images)
-        return data
-    warn_of_skipped(faults := unreadable(data.images))
-    kept = [at for at, image in enumerate(data.images) if image not in faults]
-    if empty := set(data.classes) - set(data.labels[kept].tolist()):
-        raise ZslError(f"No image of {listed(sorted(empty))} can be read. Replace them, or remove the class.")
-    return replace(data, images=[data.images[at] for at in kept], labels=data.labels[kept])
-
-
-def _extracted(data: Any, extractor: Any) -> Any:
-    import numpy as np
-
-    from zsl.cli.inputs import image_blocks
-
-    return np.concatenate([block.features for block in image_blocks(extractor, data.images, False)])
+    return replace(data, images=[data.images[at] for at in block.places], labels=labels), block.features

@@ -1,30 +1,30 @@
 """The images and feature files that a command is given, as features, a block at a time."""
 
-import os
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 from tqdm import tqdm
 
 from zsl.cli.columns import printable
-from zsl.data.formats.images import images_under, open_image, require_images
+from zsl.data.formats.images import open_image
 from zsl.data.formats.records import packed_column, unpack_images
 from zsl.data.layouts.feature_files import FEATURE_SUFFIXES, holds_features, read_features
+from zsl.data.layouts.folders import find_images
 from zsl.data.layouts.reader import Hints
 from zsl.data.names import positions_of
-from zsl.errors import ZslError, ZslWarning, listed
+from zsl.errors import DataError, DataWarning, UnknownNameError, UnreadableFileError, ZslError, listed
 
 if TYPE_CHECKING:  # an exported model needs no torch
     from zsl.classification.model import ZeroShotEstimator
-    from zsl.features.images.base import ImageFeatures
+    from zsl.data.dataset import ImageData
 
-IMAGES_A_BLOCK = 128
+FEW_IMAGES = 16  # need no progress bar
 ROWS_A_BLOCK = 4096
 
 
@@ -49,18 +49,20 @@ class GivenRows:
         count, width = self.features.shape
         if self.may_be_turned and width != count == getattr(model, "n_features_in_", None):
             return replace(self, features=self.features.T.copy())
-        wanted = model.kept_.preparation.columns if hasattr(model, "kept_") else None
+        wanted = model.feature_columns_
         if not (wanted and self.columns):
             return self
         places = {name: positions_of(self.columns, [name]) for name in wanted}
         if missing := [name for name in wanted if not places[name]]:
-            raise ZslError(f"{self.file} has no column {listed(missing)}, which the model was trained on.")
+            raise UnknownNameError(
+                f"{self.file} has no column {listed(missing)}, which the model was trained on."
+            )
         return replace(self, features=self.features[:, [places[name][0] for name in wanted]], columns=wanted)
 
     def check_width(self, model: "ZeroShotEstimator") -> None:
         width, wanted = self.features.shape[1], getattr(model, "n_features_in_", None)
         if wanted not in (None, width):
-            raise ZslError(
+            raise DataError(
                 f"{self.file} has {width} columns, and the model was trained on {wanted}. "
                 "Extract them as for training."
             )
@@ -78,23 +80,23 @@ class Inputs:
     given: Sequence[GivenRows] = ()
 
     @staticmethod
-    def find(paths: Iterable[Path]) -> "Inputs":
-        """Each path is an image, a folder of images at any depth, or a file of features."""
+    def find(paths: Iterable[Path], part: str = "test") -> "Inputs":
+        """Each path is an image, a folder of images at any depth, or a file of features, of which `part` is read."""
         images: list[Path] = []
         given = []
         for path in paths:
             if path.is_dir():
-                if not (found := images_under(path)):
-                    raise ZslError(
+                if not (found := find_images(path)):
+                    raise DataError(
                         f"The folder {path} holds no images. Give images, or name a features file."
                     )
                 images += found
             elif not path.exists():
-                raise ZslError(f"There is no file or folder at {path}: check the path.")
+                raise DataError(f"There is no file or folder at {path}: check the path.")
             elif packed_column(path) and not holds_features(path):
                 images += unpack_images(path)
             elif path.suffix.lower() in FEATURE_SUFFIXES or holds_features(path):
-                content = read_features(path, Hints(part="test", needs_labels=False))
+                content = read_features(path, Hints(part=part, needs_labels=False))
                 for note in content.notes:
                     print(printable(note), file=sys.stderr)
                 may_be_turned = path.suffix.lower() == ".mat" and not (content.labels or content.files)
@@ -103,6 +105,21 @@ class Inputs:
                 images.append(path)
         return Inputs(list(dict.fromkeys(images)), given)
 
+    @staticmethod
+    def labelled(data: "ImageData", source: Path) -> "Inputs":
+        if data.features is None:
+            return Inputs(data.images or [])
+        return Inputs([], [GivenRows(source, data.features, columns=data.feature_names)])
+
+    @staticmethod
+    def unlabelled(data: "ImageData", source: Path) -> "Inputs":
+        if data.unlabelled_features is None or len(data.unlabelled_features) == 0:
+            return Inputs(data.unlabelled_images)
+        return Inputs([], [GivenRows(source, data.unlabelled_features, columns=data.feature_names)])
+
+    def __bool__(self) -> bool:
+        return bool(self.images or self.given)
+
     def blocks(self, model: "ZeroShotEstimator", skip_unreadable: bool) -> Iterator[Block]:
         """The images, then each file."""
         given = [rows.in_order_of(model) for rows in self.given]
@@ -110,82 +127,79 @@ class Inputs:
             rows.check_width(model)
         if self.images:
             if model.image_features is None:
-                raise ZslError(
+                raise DataError(
                     "This model was trained on features, so it cannot read images. Give it an .npz or .npy."
                 )
             yield from image_blocks(model.image_features, self.images, skip_unreadable)
         for rows in given:
             yield from rows.blocks()
 
+    def whole(self, model: "ZeroShotEstimator", skip_unreadable: bool) -> Block:
+        return joined(self.blocks(model, skip_unreadable))
+
     def features(self, model: "ZeroShotEstimator", skip_unreadable: bool) -> np.ndarray:
-        return np.concatenate([block.features for block in self.blocks(model, skip_unreadable)])
+        return self.whole(model, skip_unreadable).features
 
 
-def image_blocks(
-    extractor: "ImageFeatures", images: Sequence[Path], skip_unreadable: bool
+def image_blocks(extractor: Any, images: Sequence[Path], skip_unreadable: bool) -> Iterator[Block]:
+    from zsl.features import extract_blocks
+
+    return readable_blocks(extract_blocks(extractor, images), images, skip_unreadable)
+
+
+def readable_blocks(
+    extracted: Iterable[Any], images: Sequence[Path], skip_unreadable: bool
 ) -> Iterator[Block]:
     """Every unreadable image is named: in a warning if it is skipped, and else in the error."""
-    if not skip_unreadable:
-        require_readable_headers(images)
-    count, one_block = 0, len(images) <= IMAGES_A_BLOCK
-    with tqdm(
-        desc="in all", total=len(images), unit="image", leave=False, disable=one_block or None
-    ) as progress:
-        for start in range(0, len(images), IMAGES_A_BLOCK):
-            places = list(range(start, min(start + IMAGES_A_BLOCK, len(images))))
-            try:
-                features = extractor.extract([images[at] for at in places])
-            except ZslError:
-                if not (faults := unreadable(images[at] for at in places)):
-                    raise
-                if not skip_unreadable:
-                    refuse(faults | unreadable(images[start + IMAGES_A_BLOCK :]))
-                warn_of_skipped(faults)
-                if not (places := [at for at in places if images[at] not in faults]):
-                    continue
-                features = extractor.extract([images[at] for at in places])
-            count += len(places)
-            progress.update(places[-1] + 1 - progress.n)
-            progress.clear()  # the block's rows may go to the same terminal
-            yield Block([str(images[at]) for at in places], features, places)
-            progress.refresh()
+    count, quiet = 0, len(images) <= FEW_IMAGES or None
+    with tqdm(total=len(images), unit="image", leave=False, disable=quiet) as progress:
+        for block in extracted:
+            faults = {images[at]: str(fault) for at, fault in block.faults.items()}
+            if faults and not skip_unreadable:
+                _refuse(faults | _unreadable(images[max(block.faults) + 1 :]))
+            for fault in faults.values():
+                warnings.warn(f"Skipped. {fault}", DataWarning, stacklevel=2)
+            count += len(block.places)
+            progress.update(len(block.places) + len(faults))
+            if len(block.places):
+                progress.clear()  # the block's rows may go to the same terminal
+                yield Block([str(images[at]) for at in block.places], block.features, block.places)
+                progress.refresh()
     if count == 0:
-        raise ZslError("None of the images can be read. Save them as JPEG or PNG.")
+        raise UnreadableFileError("None of the images can be read. Save them as JPEG or PNG.")
 
 
-def require_readable_headers(images: Sequence[Path]) -> None:
-    """A quick test before the long step. A file that is cut short passes it."""
-    try:
-        require_images(images)
-    except ZslError:
-        refuse(unreadable(images))
+def joined(blocks: Iterable[Block]) -> Block:
+    parts = list(blocks)
+    names, places = (
+        [name for part in parts for name in part.names],
+        [at for part in parts for at in part.places],
+    )
+    return Block(names, np.concatenate([part.features for part in parts]), places)
 
 
-def unreadable(images: Iterable[Path]) -> dict[Path, str]:
+def _unreadable(images: Iterable[Path]) -> dict[Path, str]:
     """What is wrong with each image that cannot be decoded."""
 
     def fault_of(image: Path) -> tuple[Path, str]:
         try:
-            open_image(image)
+            open_image(image, least_side=1)
         except ZslError as error:
             return image, str(error)
         return image, ""
 
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+    with ThreadPoolExecutor() as pool:
         return {image: fault for image, fault in pool.map(fault_of, images) if fault}
 
 
-def refuse(faults: dict[Path, str]) -> NoReturn:
+def _refuse(faults: dict[Path, str]) -> NoReturn:
     if len(faults) == 1:
-        raise ZslError(f"{next(iter(faults.values()))} Or add --skip-unreadable to go on without it.")
+        raise UnreadableFileError(
+            f"{next(iter(faults.values()))} Or add --skip-unreadable to go on without it."
+        )
     for fault in faults.values():
-        warnings.warn(fault, ZslWarning, stacklevel=2)
-    raise ZslError(
+        warnings.warn(fault, DataWarning, stacklevel=2)
+    raise UnreadableFileError(
         f"{len(faults):,} images cannot be read: {listed(faults, 20)}. "
         "Add --skip-unreadable to go on without them."
     )
-
-
-def warn_of_skipped(faults: dict[Path, str]) -> None:
-    for fault in faults.values():
-        warnings.warn(f"Skipped. {fault}", ZslWarning, stacklevel=2)

@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
     ]
     reads = "features" if model.image_features is None else "images"
     say(f"A {type(model).__name__} that reads {reads}. {class_counts(model)}")
-    print_columns(("class", "kind", "trained on", "examples", "description"), rows)
+    print_columns(("class", "kind", "labelled", "examples", "description"), rows)
 
 
 def _start_of(description: Any) -> str:

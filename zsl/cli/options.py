@@ -3,17 +3,16 @@
 import argparse
 import csv
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from zsl.data.names import match_names, one_spelling, tidy
-from zsl.errors import SettingError, UnreadableFileError, ZslError
-from zsl.files import can_write
+from zsl.errors import SettingError, UnreadableFileError
+from zsl.results.exchange import FORMATS
 
 GROUPS = "all", "new", "seen"
 KEEP = 0.95
-MODEL_SUFFIXES = ".pt", ".pth"
 ParserOrGroup: TypeAlias = argparse._ActionsContainer
 
 
@@ -27,6 +26,7 @@ def add_model(parser: argparse.ArgumentParser, rewritten: bool = False) -> None:
     parser.add_argument("model", type=typed_path, help=f"a model.pt{use}")
     if rewritten:
         parser.add_argument("--output", type=typed_path, metavar="FILE", help="write the new model here")
+        add_force(parser)
     parser.add_argument(
         "--backbone",
         action="append",
@@ -56,6 +56,22 @@ def add_classes(parser: ParserOrGroup) -> None:
     parser.add_argument(
         "--prompt", metavar="TEXT", help="what the photographs are, such as 'a satellite photo of {}'"
     )
+
+
+def add_unlabelled(parser: ParserOrGroup) -> None:
+    parser.add_argument(
+        "--unlabelled",
+        action="extend",
+        nargs="+",
+        default=[],
+        type=typed_path,
+        metavar="FILE|DIR",
+        help="images with no label, from which the model learns how its classes look",
+    )
+
+
+def add_format(parser: ParserOrGroup) -> None:
+    parser.add_argument("--format", choices=FORMATS, help="write the .json for that tool to import")
 
 
 def add_among(parser: argparse.ArgumentParser) -> None:
@@ -138,33 +154,11 @@ def spelt_as(names: Sequence[str], classes: Sequence[Any]) -> list[Any]:
     return list(dict.fromkeys(matched.get(name, name) for name in names))
 
 
-def check_output(path: Path | None, suffixes: Sequence[str], flag: str = "--output") -> None:
-    """Refuse a file that could not be written, before the long steps."""
-    if path is None:
-        return
-    if path.suffix.lower() not in suffixes or path.is_dir():
-        raise ZslError(f"{flag} must name a {', '.join(suffixes[:-1])} or {suffixes[-1]} file, not {path}.")
-    require_writable(path, flag)
-
-
-def refuse_overwriting(output: Path | None, inputs: Iterable[Path | None]) -> None:
-    if (
-        output
-        and output.exists()
-        and any(path and path.exists() and output.samefile(path) for path in inputs)
-    ):
-        raise ZslError(f"{output} is an input, and would be overwritten. Choose another --output.")
-
-
-def check_model_output(path: Path) -> None:
-    if path.suffix.lower() not in MODEL_SUFFIXES and path.is_file():
-        raise ZslError(f"{path} would be overwritten. Give --output the name of a .pt file.")
-    require_writable(path)
-
-
-def require_writable(path: Path, flag: str = "--output") -> None:
-    if not can_write(path):
-        raise ZslError(f"{path.parent} is not a folder that can be written. Choose another {flag}.")
+def input_paths(args: argparse.Namespace) -> list[Path]:
+    """Every path that the command was given, but for those that it writes."""
+    values = (value for name, value in vars(args).items() if name not in ("output", "picture"))
+    given = (each for value in values for each in (value if isinstance(value, list) else [value]))
+    return [each for each in given if isinstance(each, Path)]
 
 
 def model_file(path: Path) -> Path:

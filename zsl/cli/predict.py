@@ -4,6 +4,7 @@ examples:
   zsl predict model.pt bird.jpg
   zsl predict model.pt new_photos/ --top 3 --output predictions.csv
   zsl predict model.pt new_photos/ --among "jay,crow" --skip-unreadable --output review.html
+  zsl predict model.pt new_photos/ --output tasks.json --format label-studio
   zsl predict bundle/ bird.jpg      (what `zsl export` wrote, which starts sooner)
   zsl predict model.pt features.npz --among new --output predictions.json
   zsl predict model.pt settings.csv --output out.csv
@@ -15,23 +16,22 @@ A table keeps its columns, and gains each output with the low and high ends of i
 
 import argparse
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from zsl.cli import options, runs
 from zsl.cli.columns import print_blocks, say
 from zsl.cli.runs import predict as runs_predict
-from zsl.errors import ZslError
+from zsl.errors import SettingError, UnsupportedError, recorded_warnings
+from zsl.outputs import check_output
 from zsl.results import predictions
+from zsl.results.exchange import Answer, is_exchange, write_exchange
 from zsl.results.predictions import Batches, Prediction
 
 if TYPE_CHECKING:  # help must not wait for torch
     from zsl.classification.model import ZeroShotEstimator
-    from zsl.classification.pipeline import CalibratedClassifier
-    from zsl.cli.inputs import Inputs
-
-SUFFIXES = ".csv", ".json", ".html"  # for a classifier
+    from zsl.cli.inputs import Block
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,21 +51,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="write a .csv, .json or .html file, and print no table",
     )
+    options.add_format(parser)
+    options.add_force(parser)
     options.add_skip_unreadable(parser)
     runs_predict.add_arguments(parser)
     parser.add_argument(
         "--transductive",
         action="store_true",
-        help="with --among new: first learn from the images, which must show all new classes about equally",
+        help="first learn from these images as unlabelled ones, without changing the model",
     )
 
 
 def run(args: argparse.Namespace) -> None:
     if args.top < 1:
-        raise ZslError(f"--top must be 1 or more, not {args.top}.")
-    if args.transductive and args.among != "new":
-        raise ZslError("--transductive assumes that the images are all of new classes. Add --among new.")
-    options.refuse_overwriting(args.output, args.inputs)
+        raise SettingError(f"--top must be 1 or more, not {args.top}.")
     if graph := _exported_graph(args.model):
         _classify_with_exported(graph, args)
         return
@@ -87,51 +86,76 @@ def _exported_graph(path: Path) -> Path | None:
 
 def _classify_with_exported(graph: Path, args: argparse.Namespace) -> None:
     from zsl.cli.exported import Exported
-    from zsl.cli.inputs import Inputs, image_blocks
+    from zsl.cli.inputs import Inputs, readable_blocks
 
-    options.check_output(args.output, SUFFIXES)
+    _check_output(args)
     inputs = Inputs.find(args.inputs)
-    if inputs.given or args.among != "all" or args.keep != options.KEEP or args.device.startswith("cuda"):
-        raise ZslError(
+    changed = args.among != "all" or args.keep != options.KEEP or args.transductive
+    if inputs.given or changed or args.device.startswith("cuda"):
+        raise UnsupportedError(
             "An exported model takes images, on the CPU, with the --among and --keep that it was exported "
             "with. For anything else, give the model.pt."
         )
     model = Exported(graph)
-    blocks = image_blocks(model, inputs.images, args.skip_unreadable)
-    batches = (
-        predictions.predictions_of(model, block.names, block.features, args.top, args.keep)
-        for block in blocks
-    )
-    _report(batches, inputs, "all", args)
+    blocks = readable_blocks(model.extract_blocks(inputs.images), inputs.images, args.skip_unreadable)
+    _report(model, blocks, "all", args)
 
 
 def _classify(model: "ZeroShotEstimator", args: argparse.Namespace) -> None:
-    from zsl.cli.inputs import Inputs
+    from zsl.cli.inputs import Inputs, joined
     from zsl.cli.saved import class_names
 
-    options.check_output(args.output, SUFFIXES)
+    _check_output(args)
     inputs = Inputs.find(args.inputs)
+    if inputs.given and args.format:
+        raise SettingError(
+            f"--format names images by their paths, and {inputs.given[0].file} holds features."
+        )
     among = options.among_of(args.among, class_names(model))
-    chosen, adapted = model.classifier(among), None
-    blocks: Any = inputs.blocks(model, args.skip_unreadable)
+    classifier = model.classifier(among)
+    blocks: Iterable[Block] = inputs.blocks(model, args.skip_unreadable)
     if args.transductive:
         blocks = list(blocks)
-        adapted = _adapted(chosen, inputs, blocks)
-    batches = (
-        predictions.predictions_of(adapted or chosen, block.names, block.features, args.top, args.keep)
-        for block in blocks
+        classifier = classifier.adapted_to(joined(blocks).features)
+    _report(classifier, blocks, among, args)
+
+
+def _check_output(args: argparse.Namespace) -> None:
+    if args.format and args.output is None:
+        raise SettingError("--format needs --output FILE.json.")
+    columns = {".csv": predictions.header_of(args.transductive), ".json": predictions.JSON_KEYS}
+    check_output(
+        args.output,
+        inputs=options.input_paths(args),
+        suffixes=(".json",) if args.format else (".csv", ".json", ".html"),
+        columns=args.output and columns.get(args.output.suffix.lower()),
+        replaceable=is_exchange if args.format else None,
+        force=args.force,
     )
-    _report(batches, inputs, among, args)
 
 
-def _report(batches: Batches, inputs: "Inputs", among: Any, args: argparse.Namespace) -> None:
-    if args.output is None:
-        _print_table(batches, args.transductive)
-        return
+def _report(classifier: Any, blocks: Iterable["Block"], among: Any, args: argparse.Namespace) -> None:
     known: Counter[bool | None] = Counter()
-    _write(_counted(batches, known), inputs, among, args)
-    strangers = f" None of these classes: {known[False]:,}." if known[False] else ""
-    say(f"Wrote {args.output}. Images: {known.total():,}.{strangers}")
+
+    def batches() -> Iterator[list[Prediction]]:
+        for block in blocks:
+            batch = predictions.predictions_of(classifier, block.names, block.features, args.top, args.keep)
+            known.update(each.known for each in batch)
+            yield batch
+
+    if args.output is None:
+        _print_table(batches(), args.transductive)
+        return
+    if args.format:
+        _write_exchange(batches(), classifier.classes_.tolist(), args)
+    elif args.output.suffix.lower() == ".csv":
+        predictions.write_table(args.output, batches(), args.transductive)
+    elif args.output.suffix.lower() == ".json":
+        predictions.write_json(args.output, batches(), {"among": among, "transductive": args.transductive})
+    else:
+        _write_page(batches(), args)
+    unknown = f" None of these classes: {known[False]:,}." if known[False] else ""
+    say(f"Wrote {args.output}. Images: {known.total():,}.{unknown}")
 
 
 def _print_table(batches: Batches, transductive: bool) -> None:
@@ -143,32 +167,19 @@ def _print_table(batches: Batches, transductive: bool) -> None:
     print_blocks(predictions.header_of(transductive), blocks)
 
 
-def _adapted(chosen: "CalibratedClassifier", inputs: "Inputs", blocks: list[Any]) -> Any:
-    import numpy as np
-
-    if bool(inputs.images) + len(inputs.given) > 1:
-        raise ZslError("--transductive learns from one set: give either images or one features file.")
-    if inputs.given:  # which may be mapped, and too large to copy
-        return chosen.adapted_to(inputs.given[0].features)
-    return chosen.adapted_to(np.concatenate([block.features for block in blocks]))
-
-
-def _counted(batches: Batches, known: Counter[bool | None]) -> Iterator[list[Prediction]]:
-    for batch in batches:
-        known.update(each.known for each in batch)
-        yield batch
+def _write_exchange(batches: Batches, classes: list[Any], args: argparse.Namespace) -> None:
+    answers = (
+        Answer(each.image, None) if each.known is False else Answer(each.image, *each.best[0])
+        for batch in batches
+        for each in batch
+    )
+    write_exchange(args.output, args.format, answers, classes)
 
 
-def _write(batches: Batches, inputs: "Inputs", among: Any, args: argparse.Namespace) -> None:
-    match args.output.suffix.lower():
-        case ".csv":
-            predictions.write_table(args.output, batches, args.transductive)
-        case ".json":
-            predictions.write_json(args.output, batches, {"among": among, "transductive": args.transductive})
-        case ".html":
-            from zsl.results.page import Review
+def _write_page(batches: Batches, args: argparse.Namespace) -> None:
+    from zsl.results.page import Review
 
-            about = (
-                f"Chosen among: {args.among}." + " The probabilities are transductive." * args.transductive
-            )
-            Review.of(batches, (), inputs.images).write(args.output, f"Predictions of {args.model}", about)
+    with recorded_warnings() as messages:
+        review = Review.of(batches, ())
+    about = f"Chosen among: {args.among}." + " The probabilities are transductive." * args.transductive
+    review.write(args.output, f"Predictions of {args.model}", about, messages)

@@ -9,7 +9,7 @@ import argparse
 from zsl.cli import options
 from zsl.cli.columns import say
 from zsl.data.names import match_names, tidy
-from zsl.errors import ZslError
+from zsl.errors import SettingError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,13 +20,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     if not (new := tidy(args.new)):
-        raise ZslError("The new name is empty.")
+        raise SettingError("The new name is empty.")
 
     from zsl.cli.saved import class_names, rewritten
 
     with rewritten(args) as model:
         [old] = options.spelt_as([args.old], class_names(model))
         if taken := match_names([new], [name for name in class_names(model) if name != old]):
-            raise ZslError(f"The model already has {str(taken[new])!r}. Remove it, or choose another name.")
+            raise SettingError(f"The model already has {str(taken[new])!r}. Remove it, or choose another name.")
         model.rename_class(old, new)
     say(f"Renamed {str(old)!r} to {new!r} in {options.model_file(args.output or args.model)}.")

@@ -3,13 +3,15 @@
 import argparse
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from zsl.classification.model import ZeroShotEstimator
 from zsl.cli.networks import place_networks
-from zsl.cli.options import check_model_output, model_file
-from zsl.errors import ZslError
+from zsl.cli.options import input_paths, model_file
+from zsl.errors import UnsupportedError
 from zsl.files import locked
+from zsl.outputs import check_output, is_model
 from zsl.storage import load
 from zsl.storage.model_file import require_model_file
 
@@ -28,21 +30,28 @@ def open_classifier(args: argparse.Namespace) -> ZeroShotEstimator:
 
 def as_classifier(model: Any, args: argparse.Namespace) -> ZeroShotEstimator:
     if not isinstance(model, ZeroShotEstimator):
-        raise ZslError(
+        raise UnsupportedError(
             f"{model_file(args.model)} holds a {type(model).__name__}. This command takes a classifier's "
             "model.pt. Open any other in Python, with zsl.load."
         )
     return model
 
 
+def checked_output(args: argparse.Namespace) -> Path:
+    """Where a command that changes a model writes it: to `--output`, or else over the model."""
+    require_model_file(source := model_file(args.model))
+    output = model_file(args.output or args.model)
+    if output.exists() and output.samefile(source):
+        check_output(output, force=True)  # opening it will show whether it is a model
+    else:
+        check_output(output, inputs=input_paths(args), replaceable=is_model, force=args.force)
+    return output
+
+
 @contextmanager
 def rewritten(args: argparse.Namespace) -> Iterator[ZeroShotEstimator]:
     """The classifier, which is saved if the block succeeds. Other commands on that file wait their turn."""
-    require_model_file(model_file(args.model))
-    output = model_file(args.output or args.model)
-    if args.output:
-        check_model_output(output)
-    with locked(output):
+    with locked(output := checked_output(args)):
         model = open_classifier(args)
         yield model
         model.save(output)

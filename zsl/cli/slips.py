@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from zsl.data.names import match_names, near_pairs
-from zsl.errors import ZslError, ZslWarning, listed
+from zsl.errors import DataError, ZslWarning, listed
 
 
 def warn_of_paths(args: argparse.Namespace) -> None:
@@ -24,7 +24,7 @@ def warn_of_paths(args: argparse.Namespace) -> None:
 
 
 def check_subfolders(folder: Path, images: Sequence[Path], name: Any, classes: Sequence[Any]) -> None:
-    """Folders that are named after other classes are refused, since examples cannot be taken back."""
+    """Refuse folders that are named after other classes."""
     inside = (image.relative_to(folder).parts for image in images if image.is_relative_to(folder))
     subfolders = sorted({part for parts in inside for part in parts[:-1]})
     # Numbered folders may be days or batches as well as classes.
@@ -32,9 +32,9 @@ def check_subfolders(folder: Path, images: Sequence[Path], name: Any, classes: S
         each: other for each, other in match_names(subfolders, classes).items() if not each.isdecimal()
     }
     if others := [each for each, other in matched.items() if other != name]:
-        raise ZslError(
+        raise DataError(
             f"{folder} has folders of other classes, {listed(others)}, and every image would count as "
-            f"{str(name)!r}. Give --images the folder of one class, or give them all to `zsl fit`."
+            f"{str(name)!r}. Give --images the folder of one class, or give them all to `zsl update`."
         )
     if len(subfolders) > 1:
         _warn(

@@ -1,27 +1,85 @@
-"""Choose which runs to make next, from a table of those that you could make.
+"""Choose which images to label next, or which runs to make next.
 
-example:
+examples:
+  zsl suggest model.pt pile/ -n 20
+  zsl suggest model.pt pile/ --output next.csv     (fill in `label`, then: zsl update model.pt next.csv)
+  zsl suggest model.pt --fixed ligand=XPhos --maximise yield --subject-to "cost<=0.05" -n 4
   zsl suggest model.pt candidates.csv -n 3
 
-It prints the rows whose measurement would most lower the error on all the candidates, the best first.
+The most useful come first. With no goal, the runs are those that would most lower the model's error.
 """
 
 import argparse
+import csv
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from zsl.cli import options
-from zsl.cli.runs import shared
-from zsl.cli.runs import suggest as runs_suggest
+from zsl.cli import options, runs
+from zsl.cli.columns import print_columns, say
+from zsl.cli.runs import suggest as suggest_runs
+from zsl.errors import SettingError
+from zsl.outputs import check_output
+
+if TYPE_CHECKING:  # help must not wait for torch
+    from zsl.classification.model import ZeroShotEstimator
+
+COLUMNS = "image", "label", "guess", "probability"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    shared.add_model(parser)
-    parser.add_argument("inputs", nargs="*", type=options.typed_path, metavar="input", help="the candidates")
-    parser.add_argument("-n", type=int, help="how many runs (default 3)")
+    path = options.typed_path
+    options.add_model(parser)
     parser.add_argument(
-        "--output", type=options.typed_path, metavar="FILE", help="write a table, and print none"
+        "inputs",
+        nargs="*",
+        type=path,
+        metavar="input",
+        help="images, folders, features, or a table of candidates",
     )
-    runs_suggest.add_arguments(parser)
+    parser.add_argument("-n", type=int, help="how many (default 10 images, or 3 runs)")
+    parser.add_argument("--output", type=path, metavar="FILE", help="write a table to fill in")
+    options.add_force(parser)
+    options.add_skip_unreadable(parser)
+    suggest_runs.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    runs_suggest.run(shared.open_regressor(args), args)
+    from zsl.cli.saved import as_classifier, open_model
+
+    model = open_model(args)
+    if runs.is_regressor(model):
+        suggest_runs.run(model, args)
+    else:
+        _suggest_images(as_classifier(model, args), args)
+
+
+def _suggest_images(model: "ZeroShotEstimator", args: argparse.Namespace) -> None:
+    from zsl.cli.inputs import Inputs
+    from zsl.data.formats.tables import write_csv
+
+    if not args.inputs:
+        raise SettingError(f"Give the images to choose from: zsl suggest {args.model} pile/")
+    check_output(
+        args.output, inputs=args.inputs, suffixes=[".csv"], replaceable=_is_unfilled, force=args.force
+    )
+    block = Inputs.find(args.inputs).whole(model, args.skip_unreadable)
+    chosen = list(model.suggest(block.features, 10 if args.n is None else args.n))
+    if not chosen:
+        say("Every one of these images has a label.")
+        return
+    classifier = model.classifier("all")
+    rows = [
+        (block.names[at], str(classifier.classes_[shares.argmax()]), f"{shares.max():.3f}")
+        for at, shares in zip(chosen, classifier.predict_proba(block.features[chosen]), strict=True)
+    ]
+    if args.output is None:
+        print_columns(("image", "guess", "probability"), rows)
+        return
+    write_csv(args.output, COLUMNS, [(image, "", guess, share) for image, guess, share in rows])
+    say(f"Wrote {args.output}. Fill in its column `label`, and give it to `zsl update`.")
+
+
+def _is_unfilled(path: Path) -> bool:
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        rows = csv.DictReader(file)
+        return rows.fieldnames == list(COLUMNS) and not any(row["label"] for row in rows)

@@ -3,19 +3,20 @@
 import base64
 import heapq
 import io
+import os
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
-import torch
 
 from zsl.data.formats.images import IMAGE_SUFFIXES, open_image
 from zsl.errors import ZslError
 from zsl.files import text_file
+from zsl.outputs import MARK
 from zsl.results.predictions import Batches, Prediction
 from zsl.results.scores import Table
 
@@ -31,7 +32,7 @@ class Group(NamedTuple):
 
 
 MISTAKES = Group(0, "Mistakes", "The surest first, where a wrong label is likeliest.")
-STRANGERS = Group(1, "None of these", "Unlike every class. Each has the nearest one all the same.")
+UNKNOWN = Group(1, "None of these", "Unlike every class. Each has the nearest one all the same.")
 OTHERS = Group(2, "Other classes", "The labels of these are not among the classes to choose from.")
 
 
@@ -41,17 +42,14 @@ class Review:
 
     shown: dict[Group, list[Prediction]]
     counts: Counter[Group]
-    skipped: list[str]
 
     @staticmethod
-    def of(batches: Batches, classes: Collection[Any], images: Iterable[object] = ()) -> "Review":
-        """Those of `images` that get no prediction were skipped."""
+    def of(batches: Batches, classes: Collection[Any]) -> "Review":
         counts: Counter[Group] = Counter()
-        own, skipped = set(classes), dict.fromkeys(map(str, images))
+        own = set(classes)
 
         def placed() -> Iterator[tuple[Group, Prediction]]:
             for each in (each for batch in batches for each in batch):
-                skipped.pop(each.image, None)
                 counts[group := _group_of(each, own)] += 1
                 yield group, each
 
@@ -63,18 +61,19 @@ class Review:
         for group, each in heapq.nsmallest(MOST_SHOWN, placed(), key=urgency):
             shown[group].append(each)
         groups = sorted(counts, key=lambda group: (group.order, group.title.casefold()))
-        return Review({group: shown[group] for group in groups}, counts, list(skipped))
+        return Review({group: shown[group] for group in groups}, counts)
 
-    def write(self, path: Path, title: str, about: str, tables: Sequence[Table] = ()) -> None:
-        if self.skipped:
-            heading = f"Skipped as unreadable: {len(self.skipped):,}"
-            tables = [*tables, Table(heading, ["file"], [[image] for image in self.skipped])]
+    def write(
+        self, path: Path, title: str, about: str, warnings: Sequence[str], tables: Sequence[Table] = ()
+    ) -> None:
         environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
         template = environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool, text_file(path) as file:
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool, text_file(path) as file:
             parts = template.generate(
                 title=title,
                 about=about,
+                warnings=warnings,
+                mark=MARK,
                 tables=tables,
                 sections=self.shown,
                 counts=self.counts,
@@ -91,7 +90,7 @@ def _group_of(prediction: Prediction, classes: Collection[Any]) -> Group:
     if prediction.label in classes and prediction.label != answer:
         return MISTAKES
     if prediction.known is False:
-        return STRANGERS
+        return UNKNOWN
     return Group(3, str(answer), "") if prediction.label in (None, answer) else OTHERS
 
 

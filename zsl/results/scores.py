@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from zsl.results.predictions import Prediction
 
 FORMAT_VERSION = 1
+JSON_KEYS = "format_version", "accuracy", "confusions"
 MOST_CONFUSIONS = 20
 _MEANINGS = {
     "accuracy": "the mean over classes of the share named rightly",
@@ -28,12 +29,13 @@ class Table(NamedTuple):
 
 @dataclass
 class Scores:
-    """`classes` are those to choose from. An image with any other label is a stranger, and is not scored."""
+    """`classes` are those to choose from. An image with any other label counts only in `strangers`."""
 
     classes: Sequence[Any]
     new: Collection[Any]
     pairs: Counter[tuple[Any, Any]] = field(default_factory=Counter)  # (label, answer)
     known: Counter[Any] = field(default_factory=Counter)  # by label; empty if the model cannot tell
+    left_out: int = 0  # images that the model was trained on
 
     def add(self, predictions: Iterable[Prediction]) -> None:
         for each in predictions:
@@ -65,6 +67,7 @@ class Scores:
             "h": None if u is None or s is None else float(harmonic_mean([u, s])),
             "images": sum(images[name] for name in scored),
             "known": known(scored),
+            "left_out": self.left_out,
             "strangers": sum(images[name] for name in strangers),
             "strangers_known": known(strangers),
             "classes": [
@@ -88,7 +91,7 @@ class Scores:
 
 def tables_of(report: dict[str, Any]) -> list[Table]:
     """The report as the terminal and the page show it."""
-    labels = {"u": "U", "s": "S", "h": "H", "strangers_known": "strangers"}
+    labels = {"u": "U", "s": "S", "h": "H", "strangers_known": "others"}
     figures: list[Sequence[str]] = [
         (labels.get(key, key), _percent(report[key]), meaning)
         for key, meaning in _MEANINGS.items()

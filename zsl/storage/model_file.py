@@ -11,7 +11,7 @@ import torch
 
 from zsl import __version__
 from zsl.arrays import resolve_device
-from zsl.errors import ZslError
+from zsl.errors import ModelFileError, OutputError, ZslError
 from zsl.files import atomic_write
 from zsl.storage import format1, format2
 from zsl.storage.tree import Decoder, Encoder
@@ -32,7 +32,7 @@ def save(model: object, path: str | os.PathLike[str]) -> None:
         with atomic_write(path) as partial, partial.open("wb") as file:
             torch.save(content, file)
     except (OSError, RuntimeError) as error:
-        raise ZslError(f"Could not write {path} ({error.__context__ or error}). It is unchanged.") from error
+        raise OutputError(f"Could not write {path} ({error.__context__ or error}). It is unchanged.") from error
 
 
 def load(path: str | os.PathLike[str], parts: Mapping[str, object] | None = None, device: str = "cpu") -> Any:
@@ -53,20 +53,20 @@ def load(path: str | os.PathLike[str], parts: Mapping[str, object] | None = None
             tree = _MIGRATIONS[version](tree)
         return Decoder(parts or {}, target).decode(tree)
     except ZslError as error:
-        raise ZslError(f"{path}: {error}") from error
+        raise ModelFileError(f"{path}: {error}") from error
     except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise ZslError(f"{path} is damaged ({error!r}). Restore it from a copy, or train again.") from error
+        raise ModelFileError(f"{path} is damaged ({error!r}). Restore it from a copy, or train again.") from error
 
 
 def require_model_file(path: Path) -> None:
     graph = path / "model.onnx" if path.is_dir() else path.with_suffix(".onnx")
     if graph.is_file() and not zipfile.is_zipfile(path) and (graph == path or not path.is_file()):
-        raise ZslError(
+        raise ModelFileError(
             f"{graph} is an exported model, which only `zsl predict` takes. "
             "Give the model.pt that it was exported from."
         )
     if not path.is_file():
-        raise ZslError(f"There is no model file at {path}.")
+        raise ModelFileError(f"There is no model file at {path}.")
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -75,15 +75,15 @@ def _read(path: Path) -> dict[str, Any]:
         with zipfile.ZipFile(path) as archive:
             # torch does not verify the checksums that it writes.
             if archive.testzip() is not None:
-                raise ZslError(f"{path} is damaged. Restore it from a copy, or train again.")
+                raise ModelFileError(f"{path} is damaged. Restore it from a copy, or train again.")
         content = torch.load(path, map_location="cpu", weights_only=True)
     except (zipfile.BadZipFile, pickle.UnpicklingError, EOFError, RuntimeError) as error:
-        raise ZslError(f"{path} is cut short or is not a zsl model file.") from error
+        raise ModelFileError(f"{path} is cut short or is not a zsl model file.") from error
     ours = isinstance(content, dict) and content.get("format") == "zsl"
     if not ours or not isinstance(content.get("format_version"), int):
-        raise ZslError(f"{path} is not a zsl model file.")
+        raise ModelFileError(f"{path} is not a zsl model file.")
     if content["format_version"] > FORMAT_VERSION:
-        raise ZslError(
+        raise ModelFileError(
             f"{path} has format version {content['format_version']}, newer than the {FORMAT_VERSION} "
             f"that zsl {__version__} reads. Upgrade zsl."
         )

@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import NamedTuple, TypeVar
 
 from zsl import __version__
-from zsl.errors import ZslError
+from zsl.errors import ModelFileError
 from zsl.storage.homes import HOMES
 
 Part = TypeVar("Part", bound=type)
@@ -49,5 +49,5 @@ def declaration_named(name: str) -> Declaration:
     if name in HOMES:
         import_module(HOMES[name])
     if name not in _BY_NAME:
-        raise ZslError(f"zsl {__version__} has no part named {name!r}. Upgrade zsl.")
+        raise ModelFileError(f"zsl {__version__} has no part named {name!r}. Upgrade zsl.")
     return _BY_NAME[name]

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from zsl.errors import ZslError
+from zsl.errors import ModelFileError
 from zsl.storage.parts import declaration_named, declaration_of
 
 _DTYPES = {str(dtype): dtype for dtype in (torch.float16, torch.bfloat16, torch.float32, torch.float64)}
@@ -104,7 +104,7 @@ class Decoder:
 
     def _own_part(self, value: dict[str, Any]) -> object:
         if value["slot"] not in self.own_parts:
-            raise ZslError(
+            raise ModelFileError(
                 f"the model uses your own {value['type']}, which a file cannot hold. Hand it over: "
                 f"zsl.load(path, parts={{{value['slot']!r}: ...}})."
             )
@@ -113,7 +113,7 @@ class Decoder:
             try:
                 part.to(self.device).load_state_dict(self.decode(value["weights"]))
             except RuntimeError as error:
-                raise ZslError(f"the {value['slot']} handed over does not fit the stored weights.") from error
+                raise ModelFileError(f"the {value['slot']} handed over does not fit the stored weights.") from error
         return part
 
     def _built_in_part(self, value: dict[str, Any]) -> object:

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageColor
 
-from zsl.cli.main import main
+from zsl.cli.main import main, users_fault
+from zsl.errors import ZslError
 
 FLAGS = [f"{top} {bottom}" for top, bottom in permutations(["red", "lime", "blue", "yellow"], 2)]
 UNSEEN = ["lime blue", "red yellow", "yellow lime"]
@@ -79,11 +80,12 @@ def train(command):
 def refusal():
     """The one line with which a command ends. `sys.exit` prints it, and exits with 1."""
 
-    def run(call, *arguments):
+    def run(call, *arguments, kind=(ZslError, OSError)):
         with pytest.raises(SystemExit) as stop:
             call(*arguments)
         assert stop.value.code.startswith("error: ")
         assert "\n" not in stop.value.code
+        assert isinstance(users_fault(stop.value.__context__), kind)
         return stop.value.code
 
     return run

@@ -8,6 +8,8 @@ import torch
 from sklearn.metrics import balanced_accuracy_score, precision_score
 
 import zsl
+from tests.cli.own_data.conftest import draw
+from zsl.errors import DataError
 from zsl.results.predictions import Prediction
 from zsl.results.scores import Scores
 from zsl.metrics.generalised import generalised_accuracy
@@ -20,8 +22,8 @@ def labelled(folder):
         shutil.copy(path, _made(Path("labelled", path.stem[:-2].title())))
     for flag in "red blue", "blue red":
         for number in range(3):
-            shutil.copy(f"photos/{flag}/{number}.png", _made(Path("labelled", flag.replace(" ", "_"))))
-    shutil.copy("photos/blue red/5.png", "labelled/red_blue")
+            draw(flag, Path("labelled", flag.replace(" ", "_"), f"{number}.png"), 20 + number)
+    draw("blue red", Path("labelled/red_blue/5.png"), 25)
     return sorted(Path("labelled").glob("*/*"))
 
 
@@ -63,7 +65,7 @@ def test_a_folder_is_scored_and_its_mistake_named(command, labelled):
     assert report["accuracy"] == pytest.approx(np.mean(list(right.values())))
     assert {"class": "red blue", "taken_for": "blue red", "images": 1} in report["confusions"]
     assert f"{report['h']:.1%}" in printed.out
-    assert "count as strangers only: 'Yellow Lime'" in printed.err
+    assert "count as others only: 'Yellow Lime'" in printed.err
 
 
 def test_a_table_and_features_give_the_folders_figures(command, labelled):
@@ -76,7 +78,9 @@ def test_a_table_and_features_give_the_folders_figures(command, labelled):
 def test_a_skipped_image_does_not_shift_the_labels(command, labelled):
     before = scores(command, "labelled")[0]
     Path("labelled/blue_red/0 bad.png").write_text("no image")
-    assert scores(command, "labelled", "--skip-unreadable")[0] == before
+    after = scores(command, "labelled", "--skip-unreadable")[0]
+    assert "0 bad.png" in after.pop("warnings")[-1]
+    assert after | {"warnings": before["warnings"]} == before
 
 
 def test_a_side_with_no_images_has_no_figure(command, labelled):
@@ -89,14 +93,19 @@ def test_labels_that_are_no_classes_are_refused_with_the_nearest(command, refusa
     assert "Is 'red bleu' the same as 'red blue'?" in refusal(command, "evaluate", "run", "other")
 
 
-@pytest.mark.slow
-def test_training_images_are_pointed_out(command, train, folder):
-    train()
-    assert "trained on 90 of these images" in command("evaluate", "again", "photos").err
-
-
-def test_examples_and_copies_of_training_images_are_pointed_out(command, labelled):
-    assert "as examples" not in command("evaluate", "run", "labelled").err
+def test_training_images_and_examples_are_left_out_and_the_reports_say_so(command, labelled):
     command("add-class", "run", "lime blue", "--images", "new/lime blue 0.png")
-    warned = command("evaluate", "run", "labelled").err
-    assert "given 1 of these images as examples" in warned and "trained on 7 of these images" in warned
+    Path("labelled/Lime Blue/lime blue 0.png").unlink()
+    fair = scores(command, "labelled")[0]
+    shutil.copy("new/lime blue 0.png", "labelled/Lime Blue")
+    for number in range(6):
+        shutil.copy(f"photos/red blue/{number}.png", f"labelled/red_blue/copy {number}.png")
+    report = scores(command, "labelled")[0]
+    assert report == fair | {"left_out": 7, "warnings": [*fair["warnings"], report["warnings"][-1]]}
+    command("evaluate", "run", "labelled", "--output", "s.html")
+    assert "7" in report["warnings"][-1] and report["warnings"][-1] in Path("s.html").read_text()
+
+
+def test_training_images_alone_give_no_figure(command, refusal, folder):
+    refusal(lambda: command("evaluate", "run", "photos", "--output", "s.json"), kind=DataError)
+    assert not Path("s.json").exists()

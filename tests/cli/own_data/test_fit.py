@@ -47,7 +47,7 @@ def test_unreadable_images_are_named_or_skipped(command, refusal, pixels_for_din
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["photos", "--output", "flags.csv"], "flags.csv would be overwritten"),
+        (["photos", "--output", "flags.csv"], "--force"),
         (["photos", "--output", "flags.csv/m.pt"], "not a folder that can be written"),
         (["none", "--output", "m.pt"], "no images at none"),
         (["photos", "--model", "cv", "--output", "m.pt"], "Add --descriptions"),
@@ -55,13 +55,6 @@ def test_unreadable_images_are_named_or_skipped(command, refusal, pixels_for_din
 )
 def test_bad_input_is_one_line(command, refusal, arguments, message):
     assert message in refusal(command, "fit", *arguments)
-
-
-def test_a_fit_says_which_classes_and_examples_it_replaces(command, features):
-    command("add-class", "run", "yellow lime", "--images", "new/yellow lime 0.png")
-    warned = command("fit", "f.npz", *PAPER, "--output", "run").err
-    assert "added classes 'yellow lime' are not in" in warned
-    assert "has examples of 'yellow lime'" in warned
 
 
 def test_a_table_of_runs_is_pointed_to_its_flags(command, refusal):

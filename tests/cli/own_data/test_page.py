@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests.cli.own_data.conftest import draw
 from zsl.results import page
 from zsl.results.predictions import Prediction
 
@@ -36,7 +37,7 @@ class Page(HTMLParser):
 
 
 def written(predictions, classes=()):
-    page.Review.of([predictions], classes).write(Path("p.html"), "title", "about")
+    page.Review.of([predictions], classes).write(Path("p.html"), "title", "about", [])
     return Page()
 
 
@@ -86,15 +87,16 @@ def test_names_and_paths_stay_text():
 
 
 def test_the_page_of_evaluate_has_the_figures_and_the_mistakes(command):
-    shutil.copy("photos/blue red/0.png", "photos/red blue/wrong.png")
+    for number, flag in enumerate(["blue red", "red blue", "red blue", "red blue"]):
+        draw(flag, Path(f"photos/red blue/fresh {number}.png"), 20 + number)
     command("evaluate", "run", "photos", "--output", "p.html")
-    assert Page().sections["Mistakes"] == ["photos/red blue/wrong.png"]
-    assert "99.0%" in Page().texts
+    assert Page().sections["Mistakes"] == ["photos/red blue/fresh 0.png"]
+    assert "75.0%" in Page().texts
 
 
 @pytest.mark.parametrize("name", ["predict", "evaluate"])
 def test_the_page_names_the_files_that_were_skipped(command, name):
+    draw("red blue", Path("photos/red blue/fresh.png"), 20)
     Path("photos/red blue/bad.png").touch()
     command(name, "run", "photos", "--skip-unreadable", "--output", "p.html")
-    texts = Page().texts
-    assert texts[texts.index("Skipped as unreadable: 1") + 2] == "photos/red blue/bad.png"
+    assert any("Skipped" in text and "photos/red blue/bad.png" in text for text in Page().texts)

@@ -108,7 +108,7 @@ def test_odd_names_stay_text(train, command, folder):
         (["run", "new", "--output", "run/model.pt"], "must name a .csv, .json or .html file"),
         (["run", "new", "--output", "flags.csv/p.csv"], "flags.csv is not a folder that can be written"),
         (["run", "flags.csv", "--output", "./flags.csv"], "is an input, and would be overwritten"),
-        (["run", "new", "--transductive"], "Add --among new"),
+        (["run", "new", "--format", "fiftyone"], "--output"),
         (["run", "new", "--device", "tpu"], "Unknown device"),
     ],
 )
@@ -128,7 +128,7 @@ def test_a_model_of_features_asks_for_features(command, refusal):
 def test_a_full_disk_leaves_the_earlier_predictions(command, refusal, full_disk):
     Path("p.csv").write_text("earlier")
     with full_disk(2000):
-        message = refusal(command, *PREDICT, "photos", "--top", "9", "--output", "p.csv")
+        message = refusal(command, *PREDICT, "photos", "--top", "9", "--output", "p.csv", "--force")
     assert "Could not write p.csv (File too large)" in message
     assert Path("p.csv").read_text() == "earlier"
 

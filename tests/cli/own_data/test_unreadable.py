@@ -32,7 +32,7 @@ def test_every_unreadable_file_is_named(command, refusal, damaged, others):
     for name in others:
         Path(name).touch()
     Path("p.csv").write_text("earlier")
-    message = refusal(command, "predict", "run", "new", "--output", "p.csv")
+    message = refusal(command, "predict", "run", "new", "--output", "p.csv", "--force")
     assert all(name in message for name in [*DAMAGED, *others, "--skip-unreadable"])
     assert Path("p.csv").read_text() == "earlier"
 

@@ -1,0 +1,109 @@
+"""Sorting into folders, and learning from what the user then moves."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import zsl
+from tests.cli.own_data.conftest import draw
+from zsl.errors import OutputError
+from zsl.results.folders import SortedFolder
+
+SORT = ["sort", "run", "pile", "--output", "sorted", "--keep", "0.999999", "--sure", "0.01"]
+
+
+@pytest.fixture(autouse=True)
+def pile(folder):
+    """Three of each of two flags, whose files have the same names."""
+    for day, flag in ("monday", "red blue"), ("tuesday", "blue red"):
+        for number in range(3):
+            draw(flag, Path("pile", day, f"{number}.png"), 20 + number)
+
+
+def contents(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob("*.png")}
+
+
+def labels(*images):
+    return zsl.load("run/model.pt").labels_of(list(images))
+
+
+@pytest.mark.parametrize("link", [[], ["--link"]])
+def test_each_image_arrives_in_its_class_and_the_originals_stay(command, link):
+    originals = contents("pile")
+    command(*SORT, *link)
+    assert contents("pile") == originals
+    assert contents("sorted") == {
+        name.replace("monday", "red blue").replace("tuesday", "blue red"): data for name, data in originals.items()
+    }
+    assert Path("sorted/red blue/0.png").is_symlink() == bool(link)
+
+
+def test_files_of_one_name_all_arrive_once_however_often_they_are_sorted(command):
+    shutil.copytree("pile/monday", "pile/again")
+    draw("red blue", Path("pile/other/0.PNG"), 30)
+    for _ in range(2):
+        command(*SORT)
+        assert len(list(Path("sorted/red blue").iterdir())) == 7
+
+
+def test_a_dry_run_writes_nothing(command):
+    assert "sorted/red blue/0.png" in command(*SORT, "--dry-run").out
+    assert not Path("sorted").exists()
+
+
+def test_the_doubtful_and_the_unknown_stand_apart(command):
+    command(*SORT, "--among", "lime blue,red yellow,lime red", "--sure", "0.999999999")
+    assert "_doubtful" in {path.name for path in Path("sorted").iterdir()}
+    command(*SORT, "--keep", "0.000001")
+    assert {Path(name).parent.name for name in contents("sorted")} == {"_unknown"}
+
+
+def test_a_name_cannot_lead_out_of_the_folder_or_share_one():
+    names = ["../x", "/etc", "..", ".", "a/b", "a_b", "A_B", "_unknown", "CON", "c:\\x", "é" * 300, "\0", 7]
+    folder = SortedFolder(Path("sorted"), {"../planted": "planted"})
+    folders = [folder.folder_of(name) for name in [*names, "planted"]]
+    assert len({each.casefold() for each in folders}) == len(folders)
+    for each in folders:
+        Path("sorted", each).mkdir(parents=True)
+        assert each[0] not in "._" and Path("sorted", each).resolve().parent == Path("sorted").resolve()
+
+
+def test_only_what_she_moved_is_learned_and_a_mistake_is_taken_back(command):
+    command(*SORT)
+    Path("sorted/red blue/0.png").rename("sorted/blue red/moved.png")
+    command(*SORT)
+    assert len(contents("sorted")) == 6 and Path("sorted/blue red/moved.png").exists()
+    command("update", "run", "sorted")
+    assert labels("pile/monday/0.png", "pile/monday/1.png") == ["blue red", None]
+    Path("sorted/blue red/moved.png").rename("sorted/red blue/0.png")
+    command("update", "run", "sorted")
+    assert labels("pile/monday/0.png", "pile/monday/1.png") == ["red blue", None]
+    command("update", "run", "sorted", "--all")
+    assert labels("pile/monday/1.png", "pile/tuesday/1.png") == ["red blue", "blue red"]
+
+
+def test_her_own_folders_are_classes_and_none_of_these(command):
+    command("rename-class", "run", "blue red", "blue/red")
+    command(*SORT)
+    for number, folder in enumerate(["banner", "_unknown", "blue_red"]):
+        Path("sorted", folder).mkdir(exist_ok=True)
+        Path(f"sorted/red blue/{number}.png").rename(f"sorted/{folder}/moved.png")
+    command("update", "run", "sorted")
+    assert labels(*sorted(Path("pile/monday").iterdir())) == ["banner", zsl.NONE_OF_THESE, "blue/red"]
+    command("sort", "run", "pile/monday", "--output", "anew")
+    assert sorted(contents("anew")) == ["_unknown/1.png", "banner/0.png", "blue_red/2.png"]
+
+
+def test_a_sorted_folder_within_the_pile_is_not_sorted_itself(command):
+    for _ in range(2):
+        command(*SORT, "--output", "pile/sorted")
+    assert len(contents("pile/sorted")) == 6
+
+
+@pytest.mark.parametrize("output", ["photos", "pile", ".", "flags.csv"])
+def test_her_own_folder_is_not_sorted_into(command, refusal, output):
+    before = contents(".")
+    refusal(command, *SORT, "--output", output, kind=OutputError)
+    assert contents(".") == before

@@ -1,0 +1,46 @@
+"""What a new fit may replace. The classes and labels that were added to a saved model may be nowhere else."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from zsl.classification.model import ZeroShotEstimator
+from zsl.data.names import match_names
+from zsl.errors import OutputError, ZslError, listed
+from zsl.outputs import check_output, is_model
+from zsl.storage import load
+
+
+def check_model_output(
+    path: Path, descriptions: Mapping[Any, Any], *, inputs: Iterable[Path | None] = (), force: bool = False
+) -> None:
+    """Refuse to write a classifier over a file that holds something which the new one will lack.
+
+    Args:
+        path: where the new model goes.
+        descriptions: each class of the new model, with its description or `()`.
+        inputs: the files that the fit reads.
+        force: the user has allowed the loss.
+    """
+    check_output(path, inputs=inputs, replaceable=is_model, force=force)
+    if not force and is_model(path) and (lost := _lost(path, descriptions)):
+        raise OutputError(
+            f"A new fit would replace {path}, which holds {lost}. To keep that, add the new images "
+            "with `zsl update`, or write the new model elsewhere. To drop it, add --force."
+        )
+
+
+def _lost(path: Path, descriptions: Mapping[Any, Any]) -> str:
+    try:
+        earlier = load(path)
+    except ZslError:
+        return "a model that cannot be opened here"
+    if not isinstance(earlier, ZeroShotEstimator):
+        return f"a {type(earlier).__name__}"
+    kept = match_names(earlier.new_descriptions_, descriptions)
+    classes = [name for name in earlier.new_descriptions_ if name not in kept]
+    texts = [
+        name for name in kept if len(earlier.new_descriptions_[name]) and not len(descriptions[kept[name]])
+    ]
+    losses = {"the added classes": classes, "descriptions of": texts, "examples of": earlier.example_counts_}
+    return " and ".join(f"{what} {listed(names)}" for what, names in losses.items() if names)
