@@ -57,7 +57,9 @@ def run(args: argparse.Namespace) -> None:
     if not tidy(args.name or "") and (args.images or not args.descriptions):
         raise SettingError('Name the class: zsl add-class MODEL "blue jay", before any --images.')
     if args.replace and not (args.text or args.file or args.descriptions):
-        raise SettingError("--replace needs the new description. Give it with --text, --file or --descriptions.")
+        raise SettingError(
+            "--replace needs the new description. Give it with --text, --file or --descriptions."
+        )
     slips.warn_of_paths(args)
 
     from zsl.cli.inputs import Inputs
@@ -167,10 +169,14 @@ def _new_classes(
     if not new and args.name is None:
         raise SettingError(f"The model already has every class of {args.descriptions}.")
     if not new:
-        raise SettingError(f"The model already has {listed(spelt)}. To give it examples, add them with --images.")
+        raise SettingError(
+            f"The model already has {listed(spelt)}. To give it examples, add them with --images."
+        )
     # A first description of a class that had none loses nothing.
     if not args.replace and (again := [name for name in new if len(added.get(name, ()))]):
-        raise SettingError(f"The model already has {listed(again)}. Add --replace to use the new description.")
+        raise SettingError(
+            f"The model already has {listed(again)}. Add --replace to use the new description."
+        )
     return new
 
 

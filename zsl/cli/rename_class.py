@@ -27,6 +27,8 @@ def run(args: argparse.Namespace) -> None:
     with rewritten(args) as model:
         [old] = options.spelt_as([args.old], class_names(model))
         if taken := match_names([new], [name for name in class_names(model) if name != old]):
-            raise SettingError(f"The model already has {str(taken[new])!r}. Remove it, or choose another name.")
+            raise SettingError(
+                f"The model already has {str(taken[new])!r}. Remove it, or choose another name."
+            )
         model.rename_class(old, new)
     say(f"Renamed {str(old)!r} to {new!r} in {options.model_file(args.output or args.model)}.")

@@ -10,9 +10,9 @@ from sklearn.metrics import balanced_accuracy_score, precision_score
 import zsl
 from tests.cli.own_data.conftest import draw
 from zsl.errors import DataError
+from zsl.metrics.generalised import generalised_accuracy
 from zsl.results.predictions import Prediction
 from zsl.results.scores import Scores
-from zsl.metrics.generalised import generalised_accuracy
 
 
 @pytest.fixture

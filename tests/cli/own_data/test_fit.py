@@ -20,7 +20,7 @@ def features(folder):
 
 @pytest.fixture
 def pixels_for_dinov2(monkeypatch):
-    monkeypatch.setattr("zsl.features.DINOv2", lambda *_, **__: Pixels(2, colour=True))
+    monkeypatch.setattr("zsl.classification.build.choose_backbone", lambda *_: (None, Pixels(2, colour=True)))
 
 
 def test_it_fits_the_model_that_train_fits(command, features):

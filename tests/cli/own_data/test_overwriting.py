@@ -43,7 +43,9 @@ def her_files(folder):
     Path("labelled/lime blue").mkdir(parents=True)
     shutil.copy("new/lime blue 1.png", "labelled/lime blue")
     images = sorted(Path("photos").glob("*/*"))
-    np.savez("f.npz", features=zsl.load("run/model.pt").extract(images), labels=[i.parent.name for i in images])
+    np.savez(
+        "f.npz", features=zsl.load("run/model.pt").extract(images), labels=[i.parent.name for i in images]
+    )
 
 
 @pytest.mark.parametrize("words", COMMANDS, ids=" ".join)

@@ -36,7 +36,10 @@ def test_answered_suggestions_are_learned_and_not_asked_again(command):
         csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
     command("update", "run", "next.csv")
     learned = zsl.load("run/model.pt").labels_of([row["image"] for row in rows])
-    assert [label and label.lower() for label in learned] == [*(flag_of(row["image"]) for row in answered), None]
+    assert [label and label.lower() for label in learned] == [
+        *(flag_of(row["image"]) for row in answered),
+        None,
+    ]
     asked = command("suggest", "run", "new").out
     assert skipped["image"] in asked and not any(row["image"] in asked for row in answered)
 

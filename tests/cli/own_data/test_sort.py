@@ -35,7 +35,8 @@ def test_each_image_arrives_in_its_class_and_the_originals_stay(command, link):
     command(*SORT, *link)
     assert contents("pile") == originals
     assert contents("sorted") == {
-        name.replace("monday", "red blue").replace("tuesday", "blue red"): data for name, data in originals.items()
+        name.replace("monday", "red blue").replace("tuesday", "blue red"): data
+        for name, data in originals.items()
     }
     assert Path("sorted/red blue/0.png").is_symlink() == bool(link)
 

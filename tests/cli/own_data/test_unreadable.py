@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from zsl.cli import inputs
 from zsl.features import Pixels
+from zsl.features.images import extraction
 
 pytestmark = pytest.mark.usefixtures("folder")
 DAMAGED = ["new/a cut.jpg", "new/b cut.jpg", "new/z cut.jpg"]
@@ -16,7 +16,7 @@ DAMAGED = ["new/a cut.jpg", "new/b cut.jpg", "new/z cut.jpg"]
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(inputs, "IMAGES_A_BLOCK", 2)
+    monkeypatch.setattr(extraction, "IMAGES_A_CHUNK", 2)
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from zsl.cli import options
 from zsl.cli.columns import print_columns, say
 from zsl.cli.runs import is_regressor
 from zsl.errors import ZslError
+from zsl.outputs import check_output
 
 ROLES = "conditions", "inputs", "outputs"
 LEVEL = 0.9
@@ -61,8 +62,7 @@ def check_table_output(output: Path | None, source: Path | None = None) -> None:
         return
     if output.suffix.lower() != ".csv" or output.is_dir():
         raise ZslError(f"--output must name a .csv file, not {output}.")
-    options.refuse_overwriting(output, [source])
-    options.require_writable(output)
+    check_output(output, inputs=[source], force=True)
 
 
 def show(model: Any, frame: Any, header: list[str], cells: list[list[Any]], args: argparse.Namespace) -> None:
