@@ -3,6 +3,7 @@ zero_shot:
   device: ${device}
 linear_probe:
   _target_: zsl.classification.methods.few_shot.LinearProbe
+  first_width: 768  # the first backbone's columns, which are scaled to unit length by themselves
 tip_adapter:
   _target_: zsl.classification.methods.few_shot.TipAdapter
   device: ${device}

@@ -1,4 +1,4 @@
 _target_: zsl.features.SigLIP
-model: google/siglip-base-patch16-224
+model: ${oc.select:model.model,google/siglip-base-patch16-224}
 batch_size: null
 device: ${device}

@@ -17,10 +17,13 @@ from zsl.experiments.run import Run
 MINE = """
 import os
 import random
+import warnings
 from pathlib import Path
 
 import numpy as np
 import torch
+
+import zsl
 
 
 class Lucky:
@@ -32,6 +35,7 @@ class Lucky:
             log.write(".")
         if len(Path("fits").read_text()) == int(os.environ.get("KILL_AT", 0)):
             os.kill(os.getpid(), 9)
+        warnings.warn("Unlucky.", zsl.ZslWarning)
         draws = random.random(), np.random.rand(), torch.rand(()).item(), self.own.random(), self.early
         self.seed = int(1e9 * sum(draws))
 
@@ -125,19 +129,56 @@ def test_only_the_same_settings_and_data_resume():
 def test_her_own_file_is_replaced_only_with_force_and_never_if_it_is_an_input(name):
     Path("run").mkdir()
     Path("run", name).write_text("mine: 1")
-    for config in {}, {"force": True, "data": {"table": f"run/{name}"}}:
+    for config in {}, {}, {"force": True, "data": {"table": f"run/{name}"}}:
         with pytest.raises(OutputError):
-            started(**config)
+            started(**config).claim(name)
     assert Path("run", name).read_text() == "mine: 1"
-    started(force=True)
+    started(force=True).claim(name)
 
 
 def test_an_earlier_result_is_replaced_unless_she_has_changed_it():
     run = started(shots=1)
+    run.claim("held_out.csv")
     (table := Path("run/held_out.csv")).write_text("a,b")
     run.finish({}, {})
-    started(shots=2)
-    assert "shots: 1" in Path("run/config.yaml").read_text()  # it still describes metrics.json
-    os.utime(table, (0, table.stat().st_mtime + 60))
-    with pytest.raises(OutputError, match=r"held_out\.csv has changed"):
-        started()
+    table.touch()  # as copying the folder does
+    started(shots=2).claim("held_out.csv")
+    table.write_text("a,c")
+    started().finish({}, {})  # a run that does not write that table
+    with pytest.raises(OutputError, match=r"held_out\.csv"):
+        started().claim("held_out.csv")
+
+
+def test_the_results_of_the_first_release_are_replaced():
+    started()
+    for name in "held_out.csv", "roc.png":
+        Path("run", name).write_text("old")
+    Path("run/metrics.json").write_text('{"format_version": 1, "version": "0.1.0"}')
+    started().finish({}, {})
+    started().claim("held_out.csv")
+
+
+def test_a_run_that_was_stopped_in_a_used_folder_resumes_and_the_earlier_results_keep_their_config():
+    started(shots=1).finish({}, {})
+    started(shots=2).checkpointed("fold0", "data", lambda: 2)
+    assert "shots: 1" in Path("run/config.yaml").read_text()
+    run = started(shots=2, resume=True)
+    assert run.checkpointed("fold0", "data", pytest.fail) == 2
+    run.finish({}, {})
+    assert "shots: 2" in Path("run/config.yaml").read_text()
+
+
+def test_reports_carry_their_warnings_also_those_of_a_resumed_fold(no_figures, toy, capsys):
+    np.savez("x.npz", features=np.vstack([toy.x, toy.x]), labels=np.tile(toy.y, 2))
+    few = ["protocol=few_shot", "shots=16", "methods=[mine]"]
+    report = train("run", *few)
+    unlucky, copies = report["warnings"]
+    assert "copies" in copies and unlucky == "Unlucky."
+    assert train("run", *few, "resume=true") == report and Path("fits").read_text() == "."
+    main(["compare", "run", "--output", "table.md", "--output", "table.tex"])
+    assert all("Unlucky." in Path(name).read_text() for name in ("table.md", "table.tex"))
+
+
+def test_names_are_not_read_by_one_network_and_images_by_another():
+    with pytest.raises(SystemExit, match="dinov2-small"):
+        main(["train", "+experiment=few_shot", "data=glyphs", "image_features=dinov2_small"])

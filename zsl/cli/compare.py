@@ -10,10 +10,12 @@ difference from one method.
 
 import argparse
 import tempfile
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
 from zsl.cli.options import add_force
+from zsl.errors import ZslWarning
 from zsl.outputs import check_output
 
 
@@ -52,6 +54,8 @@ def run(args: argparse.Namespace) -> None:
         with tempfile.TemporaryDirectory() as folder:
             write_table(comparison, path := Path(folder, "table.csv"))
             print(path.read_text("utf-8-sig"), end="")
+        for message in comparison.warnings:
+            warnings.warn(message, ZslWarning, stacklevel=2)
     else:
         print(rendered(comparison, args.format, args.across))
     for path in args.output:

@@ -26,6 +26,7 @@ GRACE_SECONDS = 5
 
 
 def launch(config: dict[str, Any], output_dir: Path, sweep_cache: Path | None) -> float:
+    """Run the task here, in the group that a launcher has started, or in new processes."""
     trainer = {"devices": 1, "num_nodes": 1} | config.get("trainer", {})
     several = not trainer["devices"] == trainer["num_nodes"] == 1
     if place := place_from_launcher():
@@ -50,18 +51,19 @@ def _run_in_group(config: dict[str, Any], output_dir: Path, sweep_cache: Path | 
 
 def _run_task(config: dict[str, Any], output_dir: Path, sweep_cache: Path | None) -> float:
     _import_libraries()
-    from zsl.experiments.run import Run
-    from zsl.experiments.seeds import seed_generators
+    from zsl.experiments.run import Run, seed_generators
 
     if type(config["seed"]) is not int or config["seed"] < 0:
         raise SettingError(f"seed must be a whole number from 0, not {config['seed']!r}.")
     run = Run(output_dir, config | {"output_dir": str(output_dir)}, sweep_cache)
     run.start()
-    give_seed(parts := deepcopy({key: config[key] for key in ("task", "logger")}), config["seed"])
+    parts = deepcopy({"task": config["task"], "logger": config.get("logger")})
+    give_seed(parts, config["seed"])
     seed_generators(config["seed"])  # a method's constructor may draw too
-    made = hydra.utils.instantiate(parts, _convert_="all")
-    run.loggers = [made["logger"]] if made["logger"] else []
-    return made["task"](run)
+    with run.recording_warnings():
+        made = hydra.utils.instantiate(parts, _convert_="all")
+        run.loggers = [made["logger"]] if made["logger"] else []
+        return made["task"](run)
 
 
 @cache

@@ -30,9 +30,8 @@ def make_importable(config: Any, folder: str) -> None:
 def give_seed(config: Any, seed: int) -> None:
     """Set `random_state` wherever a target takes one, and the config leaves it out."""
     for node in _targets(config):
-        with suppress(
-            AttributeError, ImportError, TypeError, ValueError
-        ):  # instantiating it will say what is wrong
+        # Instantiating a faulty target will say what is wrong.
+        with suppress(AttributeError, ImportError, TypeError, ValueError):
             if "random_state" in inspect.signature(resolve_name(node["_target_"])).parameters:
                 node.setdefault("random_state", seed)
 

@@ -1,10 +1,14 @@
-"""One run's outputs: its folder, its console and its loggers."""
+"""One run: its folder, its seeds, its warnings, its console and its loggers."""
 
+import hashlib
 import json
 import os
 import platform
+import random
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
@@ -13,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 import joblib
 import numpy as np
+import torch
 import yaml
 from pytorch_lightning.loggers import Logger, TensorBoardLogger
 from rich.console import Console
@@ -22,7 +27,7 @@ from zsl.distributed import gather, rank
 from zsl.errors import OutputError, SettingError, ZslWarning, listed
 from zsl.experiments.settings import METRICS_FORMAT_VERSION, changed_settings, flat_settings, read_config
 from zsl.files import atomic_write, stamp_of, text_file
-from zsl.outputs import MARK, check_output, is_model
+from zsl.outputs import MARK, check_output
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,11 +38,24 @@ LIBRARIES = (
 )
 _FIGURES = "roc", "class_auc", "confusion", "predictions", "modes", "explanation[0-9]*"
 _RESULTS = "model.pt", "held_out.csv", "predictions.csv", *(f"{name}.png" for name in _FIGURES)
+_WRITTEN = ".written.json"  # the digests of the models and tables that runs have left in the folder
+_STARTED = "folds/started.yaml"  # the config of a run in progress, where an earlier run's is still needed
+
+
+def seed_generators(seed: int, fold: str = "") -> None:
+    """Set Python's, NumPy's and torch's generators from the run's seed and the fold's name.
+
+    It is called before each method, so a result does not depend on which methods or folds ran earlier.
+    """
+    state = zlib.crc32(f"{seed} {fold}".encode())
+    random.seed(state)
+    np.random.seed(state)
+    torch.manual_seed(state)
 
 
 @dataclass
 class Run:
-    """In a DDP run every process holds one, and only the first prints or writes."""
+    """What a task writes and prints through. Under DDP every process holds one, and only the first writes."""
 
     output_dir: Path
     config: dict[str, Any] = field(default_factory=dict)
@@ -47,6 +65,11 @@ class Run:
     def __post_init__(self) -> None:
         self._earlier = {path: stamp_of(path) for name in _RESULTS for path in self.output_dir.glob(name)}
         self._resumes = bool(self.config.get("resume"))
+        self._warnings: list[str] = []
+        self._claimed: list[Path] = []
+        self.force = bool(self.config.get("force"))
+        data = flat_settings(self.config.get("data") or {}).values()
+        self.inputs = [Path(each) for each in data if isinstance(each, str) and os.path.isfile(each)]  # noqa: PTH113
 
     @cached_property
     def console(self) -> Console:
@@ -61,16 +84,48 @@ class Run:
         """Refuse a folder that this run would damage or cannot resume, and write the config."""
         if rank() > 0:
             return
-        self._check_outputs()
-        earlier = read_config(self.output_dir)
+        folder = self.output_dir
+        finished = read_config(folder)
+        self._check(folder / "config.yaml", replaceable=lambda _: finished is not None)
+        self._check(folder / "metrics.json", columns=["format_version", "version"])
+        for path in self._earlier:
+            if path.suffix == ".png":
+                self._check(path, replaceable=self._is_as_written)
+        earlier = read_config(folder, _STARTED) or finished
         if self._resumes and earlier and (changed := changed_settings(earlier, self.config)):
             raise SettingError(
-                f"resume=true needs the settings of the run in {self.output_dir}, and these differ: "
+                f"resume=true needs the settings of the run in {folder}, and these differ: "
                 f"{listed(changed)}. Restore them, or leave resume out."
             )
-        # An earlier run's metrics keep their own config until both are replaced.
-        if not (self.output_dir / "metrics.json").exists():
-            self._write_config()
+        self._write_config(_STARTED if (folder / "metrics.json").exists() else "config.yaml")
+
+    def claim(self, *names: str) -> None:
+        """Refuse to replace these files of the folder, unless an earlier run left them as they are now."""
+        if rank() > 0:
+            return
+        for path in (self.output_dir / name for name in names):
+            self._check(path, replaceable=lambda _: True)
+            if path.exists() and not self.force and not self._is_as_written(path):
+                raise OutputError(
+                    f"{path} is not as a run left it, so what it holds would be lost. "
+                    "Choose another output_dir, or add --force to replace it."
+                )
+            self._claimed.append(path)
+
+    @contextmanager
+    def recording_warnings(self) -> Iterator[None]:
+        """Keep zsl's warnings for `metrics.json`. They are still shown."""
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", ZslWarning, append=True)
+            show = warnings.showwarning
+
+            def record(message: Warning | str, category: type[Warning], *where: Any) -> None:
+                if issubclass(category, ZslWarning):
+                    self._warnings.append(str(message))
+                show(message, category, *where)
+
+            warnings.showwarning = record  # type: ignore[assignment]
+            yield
 
     def checkpointed(self, name: str, inputs: str, compute: Callable[[], Any]) -> Any:
         """The result of `compute` as JSON holds it, written to `folds/<name>.json` as soon as it is there.
@@ -82,16 +137,21 @@ class Run:
         stored = json.loads(path.read_bytes()) if self._resumes and rank() == 0 and path.exists() else {}
         if (stored := gather(stored)[0]).get("key") == key:
             self.say(f"{name}: finished earlier")
+            for message in stored["warnings"]:
+                warnings.warn(message, ZslWarning, stacklevel=2)
             return stored["result"]
-        text = json.dumps({"key": key, "result": compute()})
+        before = len(self._warnings)
+        text = json.dumps({"key": key, "result": compute(), "warnings": self._warnings[before:]})
         if rank() == 0:
+            if self._claimed:
+                self._record_written()
             with text_file(path) as file:
                 file.write(text)
         return json.loads(text)["result"]
 
-    def say(self, *lines: str) -> None:
+    def say(self, *lines: object) -> None:
         for line in lines:
-            self.console.print(line, soft_wrap=True)
+            self.console.print(str(line), soft_wrap=True)
 
     def log(self, metrics: Mapping[str, float], step: int) -> None:
         for logger in self.logger, *self.loggers:
@@ -112,17 +172,20 @@ class Run:
         """Write `metrics.json`, and log `headline` beside the hyperparameters."""
         if rank() > 0:
             return
+        self._record_written()
         libraries = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
         content = {
             "format_version": METRICS_FORMAT_VERSION,
             "version": __version__,
             **report,
+            "warnings": sorted(set(self._warnings)),
             "libraries": libraries,
         }
         with text_file(self.output_dir / "metrics.json") as file:
             file.write(json.dumps(content, indent=2, ensure_ascii=False) + "\n")
             file.flush()
-            self._write_config()
+            self._write_config("config.yaml")
+        (self.output_dir / _STARTED).unlink(missing_ok=True)
         # `task` only wires the other sections together.
         settings = flat_settings({key: value for key, value in self.config.items() if key != "task"})
         self.logger.log_hyperparams(settings, dict(headline))
@@ -137,30 +200,28 @@ class Run:
             warnings.warn(message, ZslWarning, stacklevel=2)
         self.say(f"Results are in {self.output_dir}")
 
-    def _write_config(self) -> None:
-        with text_file(self.output_dir / "config.yaml") as file:
+    def _write_config(self, name: str) -> None:
+        with text_file(self.output_dir / name) as file:
             yaml.safe_dump(self.config, file, sort_keys=False, allow_unicode=True)
 
-    def _check_outputs(self) -> None:
-        """A result may be replaced if an earlier run left it here, and nobody has changed it since."""
-        folder, force = self.output_dir, bool(self.config.get("force"))
-        data = flat_settings(self.config.get("data") or {})
-        rule: dict[str, Any] = {"force": force, "flag": "output_dir"}
-        names = [each for each in data.values() if isinstance(each, str)]
-        rule["inputs"] = [Path(name) for name in filter(os.path.isfile, names)]
-        is_ours = read_config(folder) is not None
-        check_output(folder / "config.yaml", replaceable=lambda _: is_ours, **rule)
-        check_output(folder / "metrics.json", columns=["format_version", "version"], **rule)
-        records = [folder / "config.yaml", folder / "metrics.json", *folder.glob("folds/*.json")]
-        last = max((path.stat().st_mtime_ns for path in records if path.exists()), default=0)
-        for path in self._earlier:
-            is_model_file = path.suffix == ".pt"
-            check_output(
-                path, replaceable=lambda path: is_ours and (path.suffix != ".pt" or is_model(path)), **rule
-            )
-            is_marked = not is_model_file and MARK.encode() in path.read_bytes()
-            if not force and not is_marked and path.stat().st_mtime_ns > last:
-                raise OutputError(
-                    f"{path} has changed since a run wrote it, and what was added to it would be lost. "
-                    "Choose another output_dir, or add --force to replace it."
-                )
+    def _check(self, path: Path, **kind: Any) -> None:
+        check_output(path, inputs=self.inputs, force=self.force, flag="output_dir", **kind)
+
+    def _is_as_written(self, path: Path) -> bool:
+        if path.suffix == ".png" and MARK.encode() in path.read_bytes():
+            return True
+        record, metrics = self.output_dir / _WRITTEN, self.output_dir / "metrics.json"
+        if record.exists():
+            return json.loads(record.read_bytes()).get(path.name) == _digest(path)
+        # The first release kept no digests, and wrote metrics.json last.
+        return metrics.exists() and path.stat().st_mtime_ns <= metrics.stat().st_mtime_ns
+
+    def _record_written(self) -> None:
+        kept = [path for path in self._earlier if path.exists() and self._is_as_written(path)]
+        digests = {path.name: _digest(path) for path in (*kept, *self._claimed) if path.exists()}
+        with text_file(self.output_dir / _WRITTEN) as file:
+            json.dump(digests, file)
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()

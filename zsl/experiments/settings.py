@@ -11,10 +11,10 @@ METRICS_FORMAT_VERSION = 1
 BOOKKEEPING = "output_dir", "resume", "force", "logger"
 
 
-def read_config(folder: Path) -> dict[str, Any] | None:
-    """The `config.yaml` that a run left in `folder`, or None if there is none of zsl's."""
+def read_config(folder: Path, name: str = "config.yaml") -> dict[str, Any] | None:
+    """The config that a run left in `folder`, or None if there is none of zsl's."""
     try:
-        config = yaml.safe_load((folder / "config.yaml").read_bytes())
+        config = yaml.safe_load((folder / name).read_bytes())
     except (OSError, yaml.YAMLError):
         return None
     return config if isinstance(config, dict) and {"task", "output_dir"} <= config.keys() else None

@@ -19,7 +19,7 @@ from zsl.classification.methods.transfer.svm.svm_dt import SVMDT
 from zsl.data.dataset import ImageData, Split
 from zsl.data.splits import choose_splits
 from zsl.experiments.classification.report import describe_features, describe_vectors
-from zsl.experiments.formatting import markdown_table
+from zsl.experiments.formatting import formatted, markdown_table
 from zsl.experiments.run import Run
 from zsl.features import ImageFeatures, features_of
 from zsl.kernels import DSKernel
@@ -78,7 +78,7 @@ def run_ablation(
         "vectors": vectors,
         "encoder": model.encoder,
     }
-    run.console.print(ablation_table([report]), soft_wrap=True)
+    run.say(ablation_table([report]))
     run.finish(report, {f"mean_mau/{row}": fmean(values) for row, values in by_row.items()})
     return fmean(by_row["tuned"])
 
@@ -87,8 +87,8 @@ def ablation_table(reports: Sequence[Mapping[str, Any]]) -> str:
     """Markdown: a column for each report, and a line on how they were measured."""
 
     def cell(report: Mapping[str, Any], row: str) -> str:
-        mean, deviation = (100 * report[part][row]["mau"] for part in ("methods", "deviations"))
-        return f"{mean:.1f} ± {deviation:.1f}" if len(report["folds"]) > 1 else f"{mean:.1f}"
+        deviation = report["deviations"][row]["mau"] if len(report["folds"]) > 1 else None
+        return formatted("mau", report["methods"][row]["mau"], deviation)
 
     first = reports[0]
     rows = [[ROWS[row], *(cell(report, row) for report in reports)] for row in first["methods"]]

@@ -1,5 +1,6 @@
 """The classification experiment: the chosen methods on every fold of a protocol, and one report."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -10,12 +11,13 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
+from zsl.classification import VisionLanguageClassifier
 from zsl.classification.methods.own import as_model
 from zsl.classification.model import ZeroShotEstimator
 from zsl.classification.text.descriptions import seen_descriptions
 from zsl.data.dataset import ImageData, Split
 from zsl.distributed import rank
-from zsl.errors import SettingError, check_number, listed
+from zsl.errors import DataWarning, SettingError, check_number, listed
 from zsl.experiments.classification.few_shot import FewShotTask, asks_for_more, with_texts
 from zsl.experiments.classification.figures import draw_explanations, draw_figures
 from zsl.experiments.classification.fold import Extras, FoldResult, adjustments, own_method, run_fold
@@ -23,8 +25,7 @@ from zsl.experiments.classification.protocols import Draw, Protocol
 from zsl.experiments.classification.report import headline_of, log_folds, print_table, report_of
 from zsl.experiments.classification.scoring import MethodScores
 from zsl.experiments.classification.unnamed import without_names
-from zsl.experiments.run import Run
-from zsl.experiments.seeds import seed_generators
+from zsl.experiments.run import Run, seed_generators
 from zsl.features import ImageFeatures, features_of
 from zsl.memo import Memo
 
@@ -74,23 +75,27 @@ def run_classification(
     device = run.config.get("device", "auto")
     chosen = choose_methods(model, baselines or {}, methods, on_request, protocol, device)
     # Stored features do not say which network made them, so the model's own is taken.
-    network = getattr(extractor, "parts", [extractor])[0] or model
-    chosen = replace(chosen, checkpoint=text_tower or getattr(network, "model", None))
+    checkpoint = _first_network(extractor) if extractor else getattr(model, "model", None)
+    chosen = replace(chosen, checkpoint=text_tower or checkpoint)
     if not chosen.estimators and (save_model or explain or transductive):
         raise SettingError(
             "save_model, explain and transductive need the paper's protocol and one of its methods."
         )
+    check_backbone(model, extractor)
     check_methods(data, chosen, draws)
     own = own_method(as_model(model))
     selected = selected or (own if own in chosen.names else chosen.names[0])
     if selected not in chosen.names:
         raise SettingError(f"selected={selected} is not a method of this run: {listed(chosen.names, 20)}.")
 
+    if save_model:
+        run.claim("model.pt")
     path = run.output_dir / "model.pt" if save_model else None
     extras = Extras(generalised, transductive, int(explain), path, extractor, seed)
-    folds = score_folds(
-        run, data, _features_used(data, image_features, draws), chosen, draws, selected, extras
-    )
+    features = _features_used(data, image_features, draws)
+    if not protocol.holds_classes_out:
+        _warn_of_copies(data, features, draws[0])
+    folds = score_folds(run, data, features, chosen, draws, selected, extras)
     report = report_of(data, folds, selected, image_features, model, device) | {"headline": protocol.metrics}
     report["split"] |= {"name": split, "seed": seed, "shots": shots, "unlabelled": unlabelled}
     print_table(run, report)
@@ -135,6 +140,16 @@ def choose_methods(
         name: as_model(each, device, protocol.seed) for name, each in taken.items() if has_all_metrics(each)
     }
     return Methods(names, estimators, {name: each for name, each in taken.items() if name not in estimators})
+
+
+def check_backbone(model: Any, extractor: ImageFeatures | None) -> None:
+    """Refuse a vision-language model whose text embeddings would meet another network's image embeddings."""
+    network = _first_network(extractor)
+    if isinstance(model, VisionLanguageClassifier) and model.model and network not in (None, model.model):
+        raise SettingError(
+            f"model.model is {model.model}, and the features start with those of {network}. "
+            "Choose image_features=siglip_dinov2, which follows model.model, or set both to one checkpoint."
+        )
 
 
 def check_methods(data: ImageData, methods: Methods, draws: Sequence[Draw]) -> None:
@@ -206,6 +221,24 @@ def _score_estimators(
         if key in methods.names or key == f"{name}_transductive":
             kept[key] = _as_json(scores)
     return {"methods": kept, "history": fold.history, "tuning": fold.tuning}
+
+
+def _first_network(extractor: ImageFeatures | None) -> str | None:
+    """The checkpoint that gives the first columns, if it is known."""
+    name = getattr(getattr(extractor, "parts", [extractor])[0], "model", None)
+    return name if isinstance(name, str) else None
+
+
+def _warn_of_copies(data: ImageData, features: np.ndarray, draw: Draw) -> None:
+    split = draw.split
+    labelled = {hash(features[row].tobytes()) for row in (*split.train, *draw.validation)}
+    tested = [*split.test_seen, *split.test_unseen]
+    if copies := sum(hash(features[row].tobytes()) in labelled for row in tested):
+        message = (
+            f"{data.name}: {copies:,} of the {len(tested):,} test images are copies of labelled ones, "
+            "so the figures are too high. `zsl check` names copies."
+        )
+        warnings.warn(message, DataWarning, stacklevel=2)
 
 
 def _features_used(data: ImageData, extractor: ImageFeatures | None, draws: Sequence[Draw]) -> np.ndarray:

@@ -22,7 +22,7 @@ from zsl.data.selected_rows import select_rows
 from zsl.distributed import rank
 from zsl.errors import ZslError, ZslWarning
 from zsl.experiments.classification.scoring import MethodScores, Scorer
-from zsl.experiments.seeds import seed_generators
+from zsl.experiments.run import seed_generators
 from zsl.features import ImageFeatures
 from zsl.files import locked
 from zsl.memo import Memo

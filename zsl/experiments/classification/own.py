@@ -15,8 +15,7 @@ from zsl.experiments.classification.experiment import Methods, score_folds
 from zsl.experiments.classification.fold import Extras, adjustments, own_method, tuning_of
 from zsl.experiments.classification.protocols import Draw
 from zsl.experiments.classification.report import headline_of, report_of
-from zsl.experiments.run import Run
-from zsl.experiments.seeds import seed_generators
+from zsl.experiments.run import Run, seed_generators
 from zsl.features import ImageFeatures, features_of
 
 # More would slow the estimate, and hardly change it.
@@ -36,6 +35,7 @@ def run_own(
     seed = run.config.get("seed", 0)
     model = as_model(model, run.config.get("device", "auto"), seed)
     splits = held_out_splits(data, folds, fold)
+    run.claim("model.pt")
     path = run.output_dir / "model.pt"
     check_before_fitting(data, model, path)
 

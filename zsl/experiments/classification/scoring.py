@@ -6,10 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from zsl.classification.classifier import Classifier
-from zsl.classification.pipeline import CalibratedClassifier
-from zsl.classification.classifier import KernelClassifier, scores_of
 from zsl.classification.calibration import Calibration
+from zsl.classification.classifier import Classifier, KernelClassifier, scores_of
+from zsl.classification.pipeline import CalibratedClassifier
 from zsl.data.dataset import Split
 from zsl.data.selected_rows import select_rows
 from zsl.metrics import AUSUC, MAU, SEEN, GeneralisedAccuracy, NewClassRecall, UnseenAUC

@@ -37,6 +37,7 @@ class Comparison:
     against: str
     estimates: dict[Cell, Estimate]
     differences: dict[Cell, Estimate]
+    warnings: list[str]  # those that the runs gave
 
     def values_of(self, key: str) -> list[Any]:
         return list(dict.fromkeys(cell.settings[self.keys.index(key)] for cell in self.estimates))
@@ -76,6 +77,7 @@ def compare(
         against,
         {cell: estimate(results[cell]) for cell in order},
         {cell: estimate(each) for cell, each in differences.items() if each},
+        sorted({message for run in runs for message in run.report.get("warnings", ())}),
     )
 
 
@@ -128,7 +130,7 @@ def _means_over_data(results: Mapping[Cell, Results], at: int) -> dict[Cell, Res
 
 
 def _paired(results: Mapping[Cell, Results], cell: Cell, against: str) -> Results:
-    """The differences on the same seeds and folds. A setting that the reference's run lacks is no obstacle."""
+    """The differences on the same seeds and folds. The reference's run may lack one of the settings."""
     references = (
         each
         for other, each in results.items()

@@ -24,16 +24,15 @@ class FinishedRun:
     def results(self) -> Iterator[tuple[str, str, dict[str, float]]]:
         """The fold, the method and its metrics. A run with no folds counts as one."""
         folds = self.report.get("folds")
-        for fold, methods in (
-            folds if folds and isinstance(folds, dict) else {"": self.report["methods"]}
-        ).items():
+        if not (folds and isinstance(folds, dict)):
+            folds = {"": self.report.get("methods", {})}
+        for fold, methods in folds.items():
             for method, metrics in methods.items():
-                named = metrics if isinstance(metrics, dict) else {"mau": metrics}  # as an ablation had it
-                yield (
-                    fold,
-                    method,
-                    {key: value for key, value in named.items() if isinstance(value, int | float)},
-                )
+                named = (
+                    metrics if isinstance(metrics, dict) else {"mau": metrics}
+                )  # an ablation has only that
+                numbers = {key: value for key, value in named.items() if isinstance(value, int | float)}
+                yield fold, method, numbers
 
 
 def find_reports(paths: Sequence[Path]) -> list[Path]:
@@ -58,22 +57,22 @@ def find_reports(paths: Sequence[Path]) -> list[Path]:
 def read_run(file: Path) -> FinishedRun:
     try:
         report = json.loads(file.read_bytes())
-        version, _ = report["format_version"], report["methods"].items()
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        version = int(report["format_version"])
+    except (KeyError, TypeError, ValueError) as error:
         raise UnreadableFileError(f"{file} is damaged, or is not the metrics.json of a zsl run.") from error
     if version > METRICS_FORMAT_VERSION:
         raise UnsupportedError(f"{file} was written by a newer zsl. Upgrade to read it.")
-    split, data = report.get("split") or {}, report.get("data") or {}
+    # A regression run has a line of text for each of these.
+    split, data = (each if isinstance(each := report.get(key), dict) else {} for key in ("split", "data"))
     # A metrics.json that was copied without its config still says this much.
-    config = read_config(file.parent) or {
-        key: split[key] for key in ("seed", "shots", "unlabelled") if key in split
-    } | {
+    known = {key: split[key] for key in ("seed", "shots", "unlabelled") if key in split}
+    config = read_config(file.parent) or known | {
         "split": split.get("name"),
         "features": report.get("features"),
     }
     flat = flat_settings({key: value for key, value in config.items() if key not in _CHOICES})
     settings = {key: value for key, value in flat.items() if key.rpartition(".")[2] not in _REPEATS}
-    name = {"data": data["name"]} if isinstance(data, dict) and "name" in data else {}
+    name = {"data": data["name"]} if "name" in data else {}
     return FinishedRun(name | {"shots": None, "unlabelled": None} | settings, config.get("seed", 0), report)
 
 

@@ -50,6 +50,9 @@ def rendered(comparison: Comparison, form: str, across: str | None = None) -> st
             parts.append(f"% {title}\n{latex_table(grid[0], grid[1:], labels)}")
         else:
             parts.append(f"{title}\n{text_table(grid[0], grid[1:], labels)}")
+    for message in comparison.warnings:
+        line = f"Warning: {_shown(message)}"
+        parts.append(markdown_text(line) if form == "markdown" else f"% {line}" if form == "latex" else line)
     return "\n\n".join(parts)
 
 
@@ -122,30 +125,25 @@ def _grid(
     comparison: Comparison, estimates: Mapping[Cell, Estimate], across: str | None, signed: bool
 ) -> list[list[str]]:
     """The header, and a row for each method under each value of the other settings."""
-    several = len({cell.metric for cell in comparison.estimates}) > 1
+    several_metrics = len({cell.metric for cell in comparison.estimates}) > 1
+    values = comparison.values_of(across) if across else []
     rows: dict[tuple[str, ...], dict[str, str]] = {}
-    columns = {}
+    places = {}  # of the columns
     for cell, own in estimates.items():
-        settings = dict(zip(comparison.keys, map(_shown, cell.settings), strict=True))
-        value = (
-            []
-            if across is None
-            else [settings.pop(across) if across == "data" else f"{across}={settings.pop(across)}"]
-        )
-        column = " ".join(value + [heading_of(cell.metric)] * (several or not value))
-        columns[column] = (
-            0
-            if across is None
-            else comparison.values_of(across).index(cell.settings[comparison.keys.index(across)])
-        )
-        rows.setdefault((*settings.values(), cell.method), {})[column] = formatted(
-            cell.metric, *own[:2], signed=signed
-        )
-    order = sorted(columns, key=columns.__getitem__)
-    header = [*(key for key in comparison.keys if key != across), "method", *order]
+        settings = dict(zip(comparison.keys, cell.settings, strict=True))
+        column, place = heading_of(cell.metric), 0
+        if across:
+            value = settings.pop(across)
+            name = _shown(value) if across == "data" else f"{across}={_shown(value)}"
+            column, place = f"{name} {column}" if several_metrics else name, values.index(value)
+        places[column] = place
+        labels = *map(_shown, settings.values()), cell.method
+        rows.setdefault(labels, {})[column] = formatted(cell.metric, own.mean, own.interval, signed)
+    columns = sorted(places, key=places.__getitem__)
+    header = [*(key for key in comparison.keys if key != across), "method", *columns]
     return [
         header,
-        *([*labels, *(cells.get(column, "") for column in order)] for labels, cells in rows.items()),
+        *([*labels, *(row.get(column, "") for column in columns)] for labels, row in rows.items()),
     ]
 
 

@@ -21,6 +21,7 @@ def run_family(
     published: Mapping[str, Mapping[str, float]],
 ) -> float:
     """Returns the mean MSE over the targets. `published` has a paper's MSEs, by method and target."""
+    run.claim("model.pt")
     hpm = fit_hpm(model, data.sources, data.columns)
     outcomes = predict_targets(hpm, baselines, data.sources, data.targets, data.columns, level)
     methods = score(outcomes, data.columns)

@@ -47,6 +47,7 @@ def run_table(
 
     Each fold makes every choice again without its tasks. `folds` of None leaves out one task at a time.
     """
+    run.claim("model.pt", "held_out.csv", *["predictions.csv"] * bool(data.requests))
     columns, held_out_sets = data.columns, _folds(data, folds, seed)
     if bounds not in ("auto", "shared", "per_task"):
         raise ZslError(f"Unknown bounds {bounds!r}: use auto, shared or per_task.")
