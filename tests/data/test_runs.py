@@ -53,6 +53,9 @@ NUMBERED = RUNS.assign(run=range(1, COUNT + 1))[["run", *RUNS]]
         with_rows(SUMS | {"wood": "TOTAL"}, MEANS | {"wood": "mean"}),
         with_rows(SUMS | {"wood": "yhteensä"}),
         with_rows({"sag": SUMS["sag"]}),
+        with_rows({"gap": 2.5, "wood": "Average", "load": 23, "sag": round(MEANS["sag"])}),
+        with_rows(SUMS | {"run": "Summa"}, MEANS | {"run": "Keskiarvo"}, table=NUMBERED),
+        with_rows({"gap": "Ø", "sag": MEANS["sag"]}),
         pd.concat(
             [with_rows({"gap": f"{gap} Total", "sag": 1}, table=own) for gap, own in RUNS.groupby("gap")]
         ),
@@ -62,6 +65,11 @@ def test_a_summary_row_is_no_run(read, table):
     with pytest.warns(DataWarning, match=f"row.* {len(table) + 1}"):
         runs = read(table)
     assert runs.y.sag.tolist() == RUNS.sag.tolist()
+
+
+def test_a_centre_point_at_the_end_is_a_run(read):
+    table = pd.DataFrame([(1, 10, 4), (1, 30, 6), (3, 10, 8), (3, 30, 10), (2, 20, 7)])
+    assert len(read(table.set_axis(["gap", "load", "sag"], axis=1)).frame) == 5
 
 
 def test_a_category_or_remark_with_a_summarys_word_is_a_run(read):
@@ -104,6 +112,12 @@ ORDER = np.random.default_rng(0).permutation(COUNT)
         {"StdOrder": ORDER, "RunOrder": range(COUNT), "PtType": ORDER % 2, "Blocks": 1 + ORDER // 9},
         {"when": [f"2026-03-{1 + at // 4:02}" for at in range(COUNT)]},
         {"when": [f"{1 + at // 4}/3/2026 14:30" for at in range(COUNT)]},
+        {"Nr.": np.arange(COUNT) % 6 + 1, "ID": np.arange(COUNT) + 1.0, "Lot": 1000 + 7 * ORDER},
+        {
+            "a": ["5-Jan", "6-Jan"] * 9,
+            "b": [20260105, 20260106] * 9,
+            "c": ["2026年1月5日", "2026年1月6日"] * 9,
+        },
         {"seen": ["cracked", *[""] * (COUNT - 1)], "spare": ""},
     ],
 )
@@ -125,6 +139,7 @@ def test_a_sweep_and_a_setting_with_a_bookkeepers_name_are_inputs(read):
     [
         ("csv", ["1970-01-02", "1970-02-01 12:00"]),
         ("csv", ["02.01.1970", "01.02.1970 12:00"]),
+        ("csv", ["Friday, January 2, 1970", "1970年2月1日 12:00"]),
         ("xlsx", [datetime.date(1970, 1, 2), datetime.datetime(1970, 2, 1, 12)]),
     ],
 )
@@ -179,6 +194,11 @@ def test_inputs_and_outputs_with_one_unit_are_numbers(read):
     )
     assert runs.frame.attrs["units"] == {"gap": "mm", "load": "%", "sag": "%"}
     assert (runs.frame.load.tolist(), runs.y.sag.tolist()) == (RUNS.load.tolist(), RUNS.sag.tolist())
+
+
+def test_two_spellings_of_a_unit_are_one(read):
+    table = RUNS.assign(load=RUNS.load.map({10: "1 day", 20: "3 days", 40: "7 days"}))
+    assert set(read(table).frame.load) == {1, 3, 7}
 
 
 def test_mixed_units_are_refused_and_labels_are_no_units(read):

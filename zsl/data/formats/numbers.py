@@ -12,10 +12,12 @@ _NUMBER = re.compile(
 # Only a known unit may touch its number. Other letters make a label of it, as in steel 316L or compound 3a.
 _TOUCHING_UNIT = (
     r"[‰$€£¥]|°[CF]?|(wt|mol|vol|at)?%|[nμumckMG]?(m|g|s|N|M|V|W|Pa|Hz|mol)|[μumk][lLAJ]|[hCK]|"
-    r"min|hr|sec|rpm|pp[mb]|m?bar|psi|eq|equiv"
+    r"mins?|hrs?|sec|rpm|pp[mb]|m?bar|[pk]si|atm|Torr|eq|equiv|phr|in|ft|lbs?|oz|kgf|Nm|k?Wh|dB|cP|[x×\"]"
 )
 _UNIT = rf" ?({_TOUCHING_UNIT})(/\S{{1,8}})?| [^\W\d_]\S{{0,11}}( %)?| ?° [CF]"
 _WITH_UNIT = re.compile(rf"(?P<number>[^a-zA-Z]*\d([eE][+-]?\d+)?)(?P<unit>{_UNIT})")
+_ONE_SPELLING = {unit: f"{unit}s" for unit in ("second", "minute", "hour", "day", "week", "month", "year")}
+_ONE_SPELLING |= {"mins": "min", "hr": "h", "hrs": "h", "sec": "s", "lbs": "lb", "ml": "mL", '"': "in"}
 _WITH_CURRENCY = re.compile(r"(?P<unit>[$€£¥]) ?(?P<number>.*\d)")
 
 
@@ -34,7 +36,8 @@ def split_unit(text: str) -> tuple[str, str]:
     found = _WITH_UNIT.fullmatch(plain) or _WITH_CURRENCY.fullmatch(plain)
     if not found or not readings(found["number"]):
         return text, ""
-    return found["number"], found["unit"].replace(" ", "")
+    unit = found["unit"].replace(" ", "")
+    return found["number"], _ONE_SPELLING.get(unit, unit)
 
 
 def proofs(texts: Iterable[str]) -> set[tuple[str, str]]:

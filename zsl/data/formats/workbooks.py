@@ -67,6 +67,14 @@ def read_sheets(path: Path) -> dict[str, Rows]:
         ) from error
 
 
+def is_one_sheet(path: Path) -> bool:
+    """Whether the workbook has no second sheet, visible or not."""
+    from python_calamine import CalamineWorkbook
+
+    with path.open("rb") as file:
+        return len(CalamineWorkbook.from_filelike(file).sheet_names) == 1
+
+
 def write_sheet(path: Path, rows: Iterable[Sequence[object]]) -> None:
     """Write a workbook of one sheet, in which no text is a formula."""
     import openpyxl

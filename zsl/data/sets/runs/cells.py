@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ import pandas as pd
 from zsl.data.formats.numbers import YES_NO, readings, split_unit
 from zsl.data.formats.tables import Table
 from zsl.data.formats.workbooks import Cell, Formatted, as_cell
-from zsl.data.names import name_key, tidy
+from zsl.data.names import name_key, near_pairs, tidy
 from zsl.errors import AmbiguousInputError, DataError, DataWarning, listed
 
 # What people, Minitab, JMP, SPSS, R, MATLAB and EDBO write for an output that is missing or still to come.
@@ -24,12 +24,19 @@ NOT_MEASURED = frozenset(
 DATE = "date"  # the unit of a date, whose number is the days since 1970
 _EPOCH, _DAY = pd.Timestamp("1970-01-01"), pd.Timedelta(days=1)
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)\b")
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_MONTH = (
+    "(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|"
+    "(nov|dec)(ember)?)"
+)
+_TIME = r"\d\d?:\d\d(:\d\d)?"
 _DATE = re.compile(
-    rf"(\d{{4}}[./-]\d\d?[./-]\d\d?|\d\d?[./-]\d\d?[./-]\d{{4}}|\d\d?[./]\d\d?[./]\d\d|"
-    rf"\d\d?[ .-]+{_MONTH}[ .,-]+\d{{2,4}}|{_MONTH}[ .]+\d\d?,? \d{{4}})([ T,]+\d\d?:\d\d.*)?",
+    r"((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    rf"(\d{{4}}[./年-]\d\d?[./月-]\d\d?日?|\d\d?[./-]\d\d?[./-]\d{{4}}|\d\d?[./]\d\d?[./]\d\d|"
+    r"20\d\d-(0[1-9]|1[0-2])|20\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])|"
+    rf"\d\d?[ .-]+{_MONTH}[ .,-]+\d{{2,4}}|{_MONTH}[ .-]+(\d\d?,? )?\d{{4}})([ T,]+{_TIME}.*)?",
     re.IGNORECASE,
 )
+_PART_OF_A_DATE = re.compile(rf"\d\d?[ .-]+{_MONTH}|{_MONTH}[ .-]+\d\d?|{_TIME} ?[ap]m", re.IGNORECASE)
 _SMILES = re.compile(r"(Cl|Br|[BCNOPSFIbcnops]|\[[^\]]+\]|[\d()=#/\\.%:*-])+")
 # Without uranium, as CU and AU are nearly always copper and gold.
 _ELEMENT = (
@@ -50,8 +57,11 @@ def holds_numbers(cells: Sequence[str]) -> bool:
     return 2 * sum(count for text, count in counts.items() if readings(split_unit(text)[0])) > counts.total()
 
 
-def holds_dates(cells: Sequence[str]) -> bool:
-    return 2 * sum(bool(_DATE.fullmatch(cell)) for cell in cells) > len(filled(cells))
+def holds_dates(cells: Sequence[str], or_parts: bool = False) -> bool:
+    """Whether most cells are dates. With `or_parts`, those that lack a year count too, such as `5-Jan`."""
+    counts, forms = Counter(filled(cells)), [_DATE, _PART_OF_A_DATE] if or_parts else [_DATE]
+    dates = (count for text, count in counts.items() if any(form.fullmatch(text) for form in forms))
+    return 2 * sum(dates) > counts.total()
 
 
 def read_numbers(table: Table, name: str) -> tuple[np.ndarray, str]:
@@ -100,6 +110,12 @@ def read_categories(table: Table, name: str, known: Sequence[Any] = ()) -> list[
     return [spelt[text] for text in texts]
 
 
+def likely_slips(names: Iterable[Any], known: Iterable[Any]) -> list[tuple[str, str]]:
+    """Each of `names` that may be a slip for a known one, with it. Two SMILES are two compounds."""
+    pairs = near_pairs(map(str, names), map(str, known))
+    return [pair for pair in pairs if not all(_is_ring(each) or _is_chain(each) for each in pair)]
+
+
 def as_written(value: Any, unit: str = "") -> object:
     """A value of a run as a cell that reads back as that value, with its unit."""
     if isinstance(value, bool | str):
@@ -140,7 +156,8 @@ def _days(table: Table, name: str) -> np.ndarray:
     days = {}
     for text in dict.fromkeys(texts):
         first = day_first and bool(_DAY_AND_MONTH.match(text))
-        moment = pd.to_datetime(text, format="mixed", dayfirst=first, utc=True, errors="coerce")
+        plain = text.translate(str.maketrans("年月", "--", "日"))
+        moment = pd.to_datetime(plain, format="mixed", dayfirst=first, utc=True, errors="coerce")
         if pd.isna(moment) or not _DATE.fullmatch(text):
             raise DataError(f"{table.place(texts.index(text))}, column {name!r}: {text!r} is not a date.")
         days[text] = (moment.tz_localize(None) - _EPOCH) / _DAY
@@ -160,6 +177,10 @@ def _case_matters(one: str, other: str) -> bool:
     if _GENOTYPE.fullmatch(one) and not all(each.isupper() or each.islower() for each in (one, other)):
         return True
     return all(_FORMULA.fullmatch(each) or _is_ring(each) for each in (one, other))
+
+
+def _is_chain(text: str) -> bool:
+    return bool(_SMILES.fullmatch(text) and re.search(r"C[C(=#]", text))
 
 
 def _is_ring(text: str) -> bool:

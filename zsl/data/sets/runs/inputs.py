@@ -15,15 +15,16 @@ from zsl.errors import AmbiguousInputError, listed
 ANSWER_ENDINGS = " predicted", " low", " high", " extrapolated"
 EXTRAPOLATED, NEW_TASK = "extrapolated", "new task"
 
-_NUMBERED = r"( ?(id|no|nr|num|number|#|order|index))"
-# The bookkeeping of Minitab, Design-Expert, JMP, pandas and zsl, and of any lab.
+_NUMBERED = r"([ .]?(id|no|nr|num|number|#|order|index|name|code))"
+# The bookkeeping of Minitab, Design-Expert, JMP, MODDE, DoE.base, Ax, pandas and zsl, and of any lab.
 _BOOKKEEPING = re.compile(
-    rf"(run|std|standard order|trial|exp|experiment|entry|job|rep|replicate|repeat|round){_NUMBERED}?|"
-    rf"(sample|test|part|serial|specimen|row){_NUMBERED}|pt ?type|(center|centre) ?pt|(space|build) type|"
-    r"blocks?|unnamed: \d+|#|(\w+ )?date|datum|timestamp|notes?|comments?|remarks?"
+    r"(run|std|standard order|trial|exp|experiment|versuchs?|essai|ensayo|entry|job|rep|replicate|repeat|"
+    rf"round){_NUMBERED}?|(sample|test|part|serial|specimen|row|batch|lot|arm){_NUMBERED}|run\.no\..*|"
+    r"pt ?type|(center|centre) ?pt|(space|build) type|blocks?|whole plots|incl/excl|trial status|"
+    r"(fits|resi|sres)\d+|unnamed: \d+|#|(\w+ )?date( \w+)?|datum|fecha|time ?stamp|notes?|comments?|remarks?"
 )
 # These may also be an inner diameter, nitric oxide or a material, so their values must agree.
-_MAY_BE_AN_ID = re.compile(r"id|no|nr|number|index|order|sample|test|row|name|.* (id|no|nr)")
+_MAY_BE_AN_ID = re.compile(r"id|no|nr|number|index|order|sample|test|row|name|batch|lot|.* (id|no|nr)")
 
 
 def choose_inputs(table: Table, taken: Sequence[str], outputs: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -57,9 +58,10 @@ def why_no_input(table: Table, name: str, outputs: Sequence[str] = ()) -> str | 
         return "a prediction"
     if not filled(cells):
         return "empty"
-    if holds_dates(cells):
+    if holds_dates(cells, or_parts=True):
         return "dates"
-    is_id = _MAY_BE_AN_ID.fullmatch(key) and len(set(cells)) == len(cells) and "." not in "".join(cells)
+    is_distinct = len(set(cells)) == len(cells) and not any("." in cell.removesuffix(".0") for cell in cells)
+    is_id = _MAY_BE_AN_ID.fullmatch(key) and (is_distinct or _counts_up(set(cells)))
     is_pattern = key == "pattern" and all(re.fullmatch(r"[+−aA\d-]+", cell) for cell in cells)  # JMP's
     if is_id or is_pattern or _BOOKKEEPING.fullmatch(key):
         return "bookkeeping"
@@ -68,16 +70,19 @@ def why_no_input(table: Table, name: str, outputs: Sequence[str] = ()) -> str | 
 
 def _names_the_rows(cells: list[str]) -> bool:
     """Whether each row has its own text, or its own count, of which a few may be missing."""
-    if len(cells) < 6 or len(set(cells)) < len(cells):
+    return len(set(cells)) == len(cells) >= 6 and (_counts_up(set(cells)) or not holds_numbers(cells))
+
+
+def _counts_up(texts: set[str]) -> bool:
+    """Whether they are six or more whole numbers in a row, of which a few may be missing."""
+    whole = [text.removesuffix(".0") for text in texts]
+    if len(whole) < 6 or not all(map(str.isdecimal, whole)):
         return False
-    if all(cell.isdecimal() for cell in cells):
-        counts = [int(cell) for cell in cells]
-        return max(counts) - min(counts) < 1.25 * len(cells)
-    return not holds_numbers(cells)
+    return max(map(int, whole)) - min(map(int, whole)) < 1.25 * len(whole)
 
 
 def _looks_measured(cells: list[str]) -> bool:
-    """Whether the column has many different numbers that form no sweep."""
+    """Whether the column has many different numbers that form no repeated sweep."""
     counts = Counter(filled(cells))
     if len(counts) < 7 or not holds_numbers(cells):
         return False
@@ -86,8 +91,8 @@ def _looks_measured(cells: list[str]) -> bool:
     levels = 1 + np.searchsorted(np.cumsum(sorted(counts.values(), reverse=True)), 0.75 * rows)
     if levels <= min(0.4 * rows, 1.5 * rows**0.5, 20):
         return False
-    if len(set(counts.values())) == 1 and min(counts.values()) > 1:
-        return False
+    if len(set(counts.values())) == 1:  # every level as often as the others, or no level twice
+        return len(counts) == rows
     try:
         gaps = np.diff(sorted(map(float, counts)))
     except ValueError:

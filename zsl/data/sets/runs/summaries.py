@@ -26,7 +26,7 @@ def without_summaries(table: Table, outputs: list[str]) -> Table:
     """The table without its summary rows, which a warning names.
 
     A word such as `average` may be a category or a remark, so it marks a summary only where every row with
-    it has a second sign. With no such word, only a last row of sums is one.
+    it has a second sign. With no such word, a summary is at the end, and its numbers show what it is.
     """
     texts = {cell for row in table.rows for cell in row if isinstance(cell, str)}
     labels = set(filter(_LABEL.fullmatch, texts))
@@ -44,8 +44,8 @@ def without_summaries(table: Table, outputs: list[str]) -> Table:
     for (column, label), rows in labelled.items():
         if all(signs.beside_label(at, column, str(label), found) for at in rows):
             found.update(rows)
-    if not found and outputs and len(table) > 4 and signs.is_sum_of_the_rest():
-        found.add(len(table) - 1)
+    if outputs:
+        found |= signs.closing_rows(found)
     if found:
         rows_named = listed((table.row_numbers[at] for at in sorted(found)), 10).replace("'", "")
         message = f"{table.path}: left out as a summary of other rows: row {rows_named}."
@@ -74,16 +74,29 @@ class _Signs:
         groups = others.loc[: at - 1], others.loc[since + 1 : at - 1], others.loc[at + 1 :]
         return any(self._matches(at, group, _STATISTICS) for group in groups)
 
-    def is_sum_of_the_rest(self) -> bool:
-        last = len(self.table) - 1
-        measured = self.numbers.reindex(columns=self.outputs).loc[last].fillna(0)
-        return bool(measured.any()) and self._matches(last, self.numbers.loc[: last - 1], ["sum"])
+    def closing_rows(self, summaries: set[int]) -> set[int]:
+        """The last rows, if they hold the others' sums, or another statistic beside a cell out of place."""
+        rest = self.numbers.drop(index=list(summaries))
+        is_odd = self.empty.join(rest.drop(columns=self.outputs, errors="ignore").isna(), rsuffix=" number")
+        is_odd = is_odd.loc[rest.index].astype(bool)
+        for count in range(min(len(_STATISTICS), len(rest) - 4), 0, -1):
+            runs, last = rest[:-count], rest.index[-count:]
+            odd = is_odd.loc[last, ~is_odd[:-count].any()].any(axis=1)
+            has_output = rest.reindex(index=last, columns=self.outputs).fillna(0).any(axis=1)
+            if all(
+                has_output[at] and self._matches(at, runs, _STATISTICS if odd[at] else ["sum"]) for at in last
+            ):
+                return set(last)
+        return set()
 
     def _matches(self, at: int, group: pd.DataFrame, statistics: list[str]) -> bool:
+        """Whether the row's numbers are one statistic of the group, as far as their digits go."""
         own = self.numbers.loc[at].dropna()
         if len(group) < 2 or own.empty:
             return False
-        return bool(np.isclose(group[own.index].agg(statistics), own, rtol=0.005).all(axis=1).any())
+        rounding = np.array([0.51 * 10.0 ** -len(f"{value:.10g}".partition(".")[2]) for value in own])
+        misses = (group[own.index].agg(statistics) - own).abs()
+        return bool((misses <= np.minimum(rounding, 0.1 * own.abs()) + 0.005 * own.abs()).all(axis=1).any())
 
 
 def _rough_number(cell: Cell) -> float:
