@@ -106,6 +106,26 @@ def test_a_narrow_range_of_deep_grey_keeps_its_contrast(tmp_path, low, high, kin
     assert np.allclose(read[..., 0], RAMP * 255, atol=2)
 
 
+@pytest.mark.parametrize(
+    ("values", "kind", "photometric"),
+    [((RAMP * 3e9).astype("<u4"), 1, 1), ((1023 - RAMP * 1023).astype("<u2"), 1, 0), (RAMP * 1.1, 3, 1)],
+    ids=["unsigned", "white at zero", "float64"],
+)
+def test_a_tiffs_own_kind_of_values_is_followed(values, kind, photometric):
+    tags = {
+        256: 32,
+        257: 4,
+        258: 8 * values.itemsize,
+        262: photometric,
+        273: 98,
+        279: values.nbytes,
+        339: kind,
+    }
+    entries = b"".join(struct.pack("<HHII", tag, 3, 1, value) for tag, value in tags.items())
+    tiff = b"II*\0" + struct.pack("<IH", 8, len(tags)) + entries + bytes(4) + values.tobytes()
+    assert np.allclose(np.asarray(decode_image(tiff))[..., 0], RAMP * 255, atol=2)
+
+
 @pytest.mark.parametrize(("kind", "odd"), [(np.uint16, 65535), (np.float32, np.nan), (np.float32, np.inf)])
 def test_one_odd_pixel_does_not_take_the_contrast(tmp_path, kind, odd):
     values = (RAMP * 1023).astype(kind)
@@ -113,15 +133,17 @@ def test_one_odd_pixel_does_not_take_the_contrast(tmp_path, kind, odd):
     assert np.allclose(saved(Image.fromarray(values), tmp_path / "a.tif")[1:, :, 0], RAMP[1:] * 255, atol=2)
 
 
-def test_twelve_bit_colour_keeps_its_contrast():
+@pytest.mark.parametrize("has_alpha", [False, True])
+def test_twelve_bit_colour_keeps_its_contrast(has_alpha):
     def chunk(kind, content):
         return (
             struct.pack(">I", len(content)) + kind + content + struct.pack(">I", zlib.crc32(kind + content))
         )
 
     colours = np.dstack([RAMP, 1 - RAMP, RAMP / 2])
-    rows = b"".join(b"\0" + row.tobytes() for row in (colours * 4095).astype(">u2"))
-    header = chunk(b"IHDR", struct.pack(">IIBBBBB", 32, 4, 16, 2, 0, 0, 0))
+    values = np.dstack([colours * 4095, *[np.full_like(RAMP, 65535)] * has_alpha])
+    rows = b"".join(b"\0" + row.tobytes() for row in values.astype(">u2"))
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", 32, 4, 16, 2 + 4 * has_alpha, 0, 0, 0))
     png = b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
     assert np.allclose(decode_image(png), colours * 255, atol=1)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, TiffImagePlugin, UnidentifiedImageError
 
 from zsl.errors import UnreadableFileError
 from zsl.memory import available_memory
@@ -36,7 +36,7 @@ _TURNS = {
     8: Image.Transpose.ROTATE_90,
 }
 # Pillow keeps the high byte of 16-bit colour. Read in the other byte order, the file gives the low one.
-_OTHER_BYTE_ORDER = {";16B": ";16L", ";16L": ";16B", ";16N": ";16B"}
+_OTHER_BYTE_ORDER = {"16B": "16L", "16L": "16B", "16N": "16B"}
 
 
 def open_image(source: Source, least_side: int | None = None) -> Image.Image:
@@ -65,7 +65,7 @@ def as_seen(image: Image.Image) -> Image.Image:
     image.load()  # which already turns a TIFF
     turn, profile, alpha = _turn(image), image.info.get("icc_profile"), None
     if image.mode.startswith("I") or image.mode == "F":
-        image, profile = Image.fromarray(_eight_bits(np.asarray(image))), None
+        image, profile = Image.fromarray(_eight_bits(_deep_grey(image))), None
     elif image.has_transparency_data:
         image = image.convert("RGBA")
         alpha = image.getchannel("A")
@@ -124,6 +124,8 @@ def _formats() -> list[str]:
 
     register_heif_opener(thumbnails=False)
     Image.init()
+    # Grey in float64, as tifffile and scikit-image save it. Pillow lacks only this entry for it.
+    TiffImagePlugin.OPEN_INFO.setdefault((b"II", 1, (3,), 1, (64,), ()), ("F", "F;64F"))
     return [name for name in _FORMATS if name in Image.OPEN]
 
 
@@ -170,21 +172,33 @@ def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
     return None
 
 
+def _deep_grey(image: Any) -> np.ndarray:
+    """The values, with the two of TIFF's tags that Pillow ignores: unsigned in 32 bits, and white at zero."""
+    values, tags = np.asarray(image), getattr(image, "tag_v2", {})
+    if values.dtype == np.int32 and tags and tags.get(TiffImagePlugin.SAMPLEFORMAT, (1,)) == (1,):
+        values = values.view(np.uint32)
+    return np.nanmax(values) - values if tags.get(TiffImagePlugin.PHOTOMETRIC_INTERPRETATION) == 0 else values
+
+
 def _with_deep_colour(image: Any, source: Source) -> Image.Image:
     """The image itself, unless it has 16 bits a colour: those are scaled as deep grey is."""
-    arguments = image.tile[0][3] if image.mode == "RGB" and image.format in ("PNG", "TIFF") else ""
-    layout = arguments if isinstance(arguments, str) else arguments[0]
-    if layout[3:] not in _OTHER_BYTE_ORDER:
+    is_colour = image.mode in ("RGB", "RGBA") and image.format in ("PNG", "TIFF")
+    arguments = image.tile[0].args if is_colour else ""
+    bands, _, order = (arguments if isinstance(arguments, str) else arguments[0]).partition(";")
+    if bands == "R" and image.tag_v2[TiffImagePlugin.BITSPERSAMPLE][0] > 8:  # Pillow would give noise
+        raise ValueError("it has 16 bits a colour in separate planes")
+    if order not in _OTHER_BYTE_ORDER or bands not in ("RGB", "RGBA", "RGBX"):
         return image
-    swapped = layout[:3] + _OTHER_BYTE_ORDER[layout[3:]]
-    high = np.asarray(image, np.uint16)
+    swapped = f"{bands};{_OTHER_BYTE_ORDER[order]}"
+    pixels = np.array(image)
     low: Any = Image.open(source, formats=[image.format])
     with low:
         low.tile = [
             tile._replace(args=swapped if isinstance(tile.args, str) else (swapped, *tile.args[1:]))
             for tile in low.tile
         ]
-        scaled = Image.fromarray(_eight_bits(high << 8 | np.asarray(low)))
+        pixels[..., :3] = _eight_bits((pixels.astype(np.uint16) << 8 | np.asarray(low))[..., :3])
+    scaled = Image.fromarray(pixels)
     scaled.info = image.info
     return scaled
 
@@ -194,11 +208,8 @@ def _eight_bits(values: np.ndarray) -> np.ndarray:
 
     Microscopes and thermal cameras use a small part of 16 bits, and no tag says which.
     """
-    values, finite = (
-        values.astype(np.float64 if values.dtype.itemsize > 2 else np.float32),
-        np.isfinite(values),
-    )
-    if not finite.all():
+    values = values.astype(np.float64 if values.dtype.itemsize > 2 else np.float32)
+    if not (finite := np.isfinite(values)).all():
         values[~finite] = values[finite].min() if finite.any() else 0
     least, most = values.min(), values.max()
     # A value counts once a neighbour reaches it too, so that a hot or dead pixel does not set the range.
