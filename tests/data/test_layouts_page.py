@@ -38,7 +38,7 @@ def write(listing):
 
 
 def test_no_example_is_missed():
-    assert len(EXAMPLES) == PAGE.count("```") // 2
+    assert len(EXAMPLES) == PAGE.count("```text") + PAGE.count("```python")
 
 
 @pytest.mark.parametrize(("language", "files", "command"), EXAMPLES, ids=[each[2] for each in EXAMPLES])
@@ -46,7 +46,7 @@ def test_an_example_gives_jays_and_wrens(tmp_path, monkeypatch, language, files,
     monkeypatch.chdir(tmp_path)
     if "parquet" in command:
         pytest.importorskip("pyarrow")
-    if command.startswith("photos --"):
+    if command.startswith("photos --descriptions"):
         write(EXAMPLES[0][1])
     if language == "python":
         names = {"np": np, "pd": pd, "scipy": scipy, "torch": torch, "x": X, "y": ["jay", "wren"]}
