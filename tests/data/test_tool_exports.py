@@ -45,6 +45,31 @@ def test_an_image_is_found_by_the_end_of_its_cell_and_never_by_the_rows_id(files
         read("gone.csv", skip_unreadable=True)
 
 
+@pytest.mark.parametrize(
+    ("column", "form"),
+    [("Photo Name", "{}"), ("rel_path", "x/{}"), ("url", "https://host/{}.png"), ("x", "{}.PNG")],
+)
+def test_a_column_of_images_goes_before_the_id_whatever_it_is_called(files, column, form):
+    rows = "id,{},label|1,{},wren|2,{},jay".format
+    texts = {
+        "t.csv": rows(column, *map(form.format, "21")),
+        "gone.csv": rows(column, *map(form.format, "ab")),
+    }
+    files("1.png 2.png", texts)
+    assert read("t.csv") == BOTH
+    with pytest.raises(UnreadableFileError):
+        read("gone.csv")
+
+
+@pytest.mark.parametrize("form", ["['{}']", '"[""{}""]"', '"{{""choices"": [""{}""]}}"'])
+def test_a_list_of_one_label_is_that_label(files, form):
+    two = form.format("jay', 'wren" if "'" in form else 'jay"", ""wren')
+    rows = f"path;labels|1.png;{form.format('jay')}|2.png;{form.format('wren')}|3.png;[]|4.png;{two}"
+    files("1.png 2.png 3.png 4.png", {"t.csv": rows})
+    with pytest.warns(DataWarning, match=r"4\.png"):
+        assert read("t.csv", skip_unreadable=True) == BOTH | {"3.png": ""}
+
+
 @pytest.mark.parametrize("start", ["", "/mnt/card/"])
 def test_an_absent_image_is_not_taken_for_its_namesake(files, start):
     rows = f"path,label|{start}a/1.png,jay|{start}a/2.png,wren|{start}b/3.png,crow"
@@ -72,6 +97,9 @@ def test_two_uploads_of_one_name_are_not_one_file(files):
         ("is_train", "1", "0"),
         ("is_valid", "False", "True"),
         ("subset", "", "holdout"),
+        ("set", "tr", "te"),
+        ("holdout", "no", "yes"),
+        ("is_training_image", "1", "0"),
     ],
 )
 def test_training_and_testing_each_take_their_own_rows(files, column, train, test):
@@ -81,9 +109,28 @@ def test_training_and_testing_each_take_their_own_rows(files, column, train, tes
     assert read("t.csv", part="test") == {"3.png": "jay", "4.png": ""}
 
 
-def test_parts_that_are_only_numbers_are_a_question_and_folds_are_not(files):
-    rows = "path,label,split|1.png,jay,0|2.png,wren,1"
-    files("1.png 2.png", {"t.csv": rows, "folds.csv": rows.replace("split", "fold")})
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "path,label,phase|1.png,jay,train|2.png,wren,train|3.png,jay,test|4.png,jay,dropped",
+        "1.png jay train|2.png wren train|3.png jay test",
+    ],
+)
+def test_the_parts_need_no_usual_header(files, rows):
+    files("1.png 2.png 3.png 4.png", {"t.txt": rows})
+    assert (read("t.txt"), read("t.txt", part="test")) == (BOTH, {"3.png": "jay"})
+
+
+def test_an_unclear_known_is_not_taken_for_true(files):
+    files("1.png 2.png", {"t.csv": "image;class;known|1.png;jay;true|2.png;jay;FALSCH"})
+    with pytest.raises(DataError, match="row 3"):
+        read("t.csv")
+
+
+@pytest.mark.parametrize("column", ["split", "train_test_split"])
+def test_parts_that_are_only_numbers_are_a_question_and_folds_are_not(files, column):
+    rows = f"path,label,{column}|1.png,jay,0|2.png,wren,1"
+    files("1.png 2.png", {"t.csv": rows, "folds.csv": rows.replace(column, "fold")})
     assert read("folds.csv") == BOTH
     with pytest.raises(AmbiguousInputError):
         read("t.csv")
@@ -103,6 +150,7 @@ def test_parts_that_are_only_numbers_are_a_question_and_folds_are_not(files):
         ),
         ("d/jay/1.png d/wren/2.png d/wren/3.png", {"d/test.txt": "wren/3.png"}),
         ("d/jay/1.png d/wren/2.png d/wren/3.png", {"d/all.csv": "file,label,set|1.png,0,train|3.png,1,test"}),
+        ("d/images/jay/1.png d/images/wren/2.png d/images/wren/3.png", {"d/meta/test.txt": "wren/3"}),
         ("d/jay/train/1.png d/wren/train/2.png d/wren/test/3.png", {}),
         (
             "d/train/1.png d/train/2.png d/test/3.png",
@@ -166,7 +214,7 @@ def test_what_zsl_exports_reads_back(files, form):
 
 @pytest.mark.parametrize(
     "name",
-    ["_unlabeled", "Unlabelled", "no_label", "unsorted", "unlabeled_images", "_doubtful/jay", "_unknown"],
+    "_unlabeled Unlabelled no_label unsorted unlabel_images not-yet-tagged _doubtful/jay _unknown".split(),  # noqa: SIM905
 )
 @pytest.mark.parametrize("above", ["d", "d/train", "d/labelled"])
 def test_a_folder_of_unlabelled_images_is_no_class(files, name, above):
@@ -193,11 +241,20 @@ def test_a_pile_is_unlabelled_whatever_its_files_are_called(files):
         load_own(images="p", known=["jay", "wren"])
 
 
+def test_with_the_classes_listed_loose_images_are_unlabelled_but_for_those_in_a_table(files):
+    listed = {"known": ["jay", "wren"], "only_known": True}
+    texts = {"p/metadata.csv": "file,day,place|jay_1.png,1,a", "t.csv": "file,label|jay_1.png,None of these"}
+    files("p/jay_1.png p/wren_1.png", texts)
+    assert read("p", **listed) == {"jay_1.png": "", "wren_1.png": ""}
+    assert read("p", labels="t.csv", **listed) == {"jay_1.png": "none of these", "wren_1.png": ""}
+    files(texts={"test.csv": "file,label|wren_1.png,wren"})
+    assert read("p", labels="t.csv", **listed) == {"jay_1.png": "none of these"}
+
+
 def test_files_that_are_passed_over_are_counted_by_type(files):
     files("d/jay/1.png d/jay/a.NEF d/jay/b.nef d/wren/2.png d/wren/c.mp4 d/meta/notes.txt d/.DS_Store")
-    with pytest.warns(DataWarning, match=r"2 \.nef, 1 \.mp4\.$") as caught:
-        data = load_own(images="d")
-    assert (data.classes, data.warnings) == (["jay", "wren"], [str(caught[0].message)])
+    with pytest.warns(DataWarning, match=r"2 \.nef, 1 \.mp4\.$"):
+        assert load_own(images="d").classes == ["jay", "wren"]
     with pytest.warns(DataWarning, match=r"2 \.nef"):
         assert len(find_images(Path("d"))) == 2
 
@@ -262,7 +319,7 @@ def test_fiftyones_labels(files, classes, first, second):
 def test_coops_split(files):
     files("d/images/a/1.png d/images/b/2.png d/images/a/3.png d/images/b/4.png")
     parts = {"train": [["a/1.png", 0, "jay"], ["b/2.png", 1, "wren"]], "val": [["a/3.png", 0, "jay"]]}
-    split = write_json("d/split_zhou_Birds.json", parts | {"test": [["b/4.png", 1, "wren"]]})
+    split = write_json("d/split_zhou_Birds.json", parts | {"test": [["b/4.png", 1, "wren"]], "seed": 1})
     assert read("d") == read(split) == read("d/images", labels=split) == BOTH
     assert (read(split, part="val"), read(split, part="test")) == ({"3.png": "jay"}, {"4.png": "wren"})
 

@@ -38,7 +38,6 @@ class ImageData:
     about: dict[str, str] = field(default_factory=dict)  # the edition and the like, shown beside each figure
     feature_names: list[str] | None = None  # where the features come as a table with a header
     notes: list[str] = field(default_factory=list)  # for the user: what the readers took for what
-    warnings: list[str] = field(default_factory=list)  # those that reading gave, for reports
     unlabelled_images: list[Path] = field(default_factory=list)  # they are not among `images`
     unlabelled_features: np.ndarray | None = None  # they are not among `features`
     part: str | None = None  # "train", "val" or "test", where one part of the source was read

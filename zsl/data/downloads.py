@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from zsl.data.formats.vector_files import file_holding
-from zsl.errors import DownloadError, SettingError, UnreadableFileError
+from zsl.errors import DownloadError, SettingError
 from zsl.files import cache_dir, can_write
 
 
@@ -59,27 +59,16 @@ def deep_drawing_file() -> Path:
     return fetch(DEEP_DRAWING)
 
 
-def precomputed_file(data_set: str, name: str) -> Path:
-    """A data set's stored features, which have no download."""
-    path = f"{data_set}/features/{name.removesuffix('.npz')}.npz"
-    if found := find(path):
-        return found
-    raise UnreadableFileError(
-        f"There are no precomputed features at {_data_folders()[0] / path}. Set ZSL_DATA_DIR to the folder "
-        "that has them, or leave out image_features=precomputed to extract them from the photographs."
-    )
-
-
 def find(path: str) -> Path | None:
     """Where `path` is among the data folders, if it is there."""
-    return next((folder / path for folder in _data_folders() if (folder / path).exists()), None)
+    return next((folder / path for folder in data_folders() if (folder / path).exists()), None)
 
 
 def fetch(source: Source) -> Path:
     """The place of `source` on disk, after downloading it if need be."""
     if found := find(source.path):
         return found
-    *preferred, fallback = _data_folders()
+    *preferred, fallback = data_folders()
     folder = next((folder for folder in preferred if can_write(folder / source.path)), fallback)
     target = folder / source.path
     try:
@@ -97,7 +86,7 @@ def fetch(source: Source) -> Path:
     return target
 
 
-def _data_folders() -> list[Path]:
+def data_folders() -> list[Path]:
     if not os.environ.get("ZSL_DATA_DIR"):
         return [cache_dir() / "data"]
     folder = Path(os.environ["ZSL_DATA_DIR"]).expanduser()

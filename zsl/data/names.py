@@ -10,6 +10,8 @@ from typing import Any
 
 from zsl.errors import DataWarning, listed
 
+NONE_OF_THESE = "none of these"  # a label, and no class
+
 
 def tidy(name: object) -> str:
     """`name` as it is shown: composed Unicode, single spaces, and none at the ends."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from zsl.data.dataset import ImageData, Split
-from zsl.errors import ZslError, listed
+from zsl.errors import DataError, SettingError, listed
 
 FOLDS = 5
 HELD_OUT_EVERY = 5
@@ -49,13 +49,13 @@ def choose_splits(
         dealt = deal_into_folds(len(data.classes), FOLDS, seed if split == "random" else None)
         groups = [[data.classes[at] for at in group] for group in dealt]
         if len(groups[-1]) < 2:
-            raise ZslError(f"Five folds need ten classes or more, and {data.name} has {len(data.classes)}.")
+            raise DataError(f"Five folds need ten classes or more, and {data.name} has {len(data.classes)}.")
         splits = [split_classes(f"fold{k}", data.labels, group) for k, group in enumerate(groups)]
     else:
         known = listed(["folds", "random", *data.splits])
-        raise ZslError(f"{data.name} has no split {split!r}. Choose one of {known}.")
+        raise SettingError(f"{data.name} has no split {split!r}. Choose one of {known}.")
     if fold is None:
         return splits
     if fold not in range(len(splits)):
-        raise ZslError(f"fold={fold} does not exist: the folds of {split!r} are 0 to {len(splits) - 1}.")
+        raise SettingError(f"fold={fold} does not exist: the folds of {split!r} are 0 to {len(splits) - 1}.")
     return [splits[int(fold)]]

@@ -14,9 +14,8 @@ from torch import Tensor
 from zsl.classification.inputs.copies import find_copies, first_and_last, sketch
 from zsl.classification.inputs.image_files import hidden
 from zsl.classification.inputs.preparation import Preparation
+from zsl.data.names import NONE_OF_THESE
 from zsl.storage import stored
-
-NONE_OF_THESE = "none of these"  # a label, and no class
 
 
 @stored("held_images", "preparation", "positions", "labels", "files", "rows", "is_example", "unlabelled")

@@ -9,7 +9,7 @@ import numpy as np
 
 from zsl.data.formats.numbers import YES_NO, readings
 from zsl.data.formats.tables import Table, read_table
-from zsl.data.layouts.parts import part_of
+from zsl.data.layouts.parts import STAND_INS, part_of
 from zsl.data.layouts.reader import Hints
 from zsl.data.names import column_key, match_names, name_key, named
 from zsl.errors import AmbiguousInputError, DataError, DataWarning, listed
@@ -22,7 +22,7 @@ PATH_COLUMN = (
 )
 IMAGE_ID_COLUMN = ("image id", "img id", "photo id", "id code", "id")
 PART_COLUMN = ("split", "set", "data set", "subset", "partition", "fold", "kfold")
-_FLAG = re.compile(r"(is)?(train|test|val)(ing|id|idation)?(image|img|set)?")  # as in `is_train`
+_SHORT_PARTS = {"tr": "train", "trn": "train", "va": "val", "te": "test", "tst": "test"}
 _USUAL = ("class", "class name", "label", "species", "category", "name")
 _SPECIES = ("species", "species name", "scientific name", "taxon name", "common name")
 _RARER = (
@@ -67,20 +67,27 @@ def parts_in(table: Table, taken: Sequence[str | None]) -> tuple[str | None, lis
     """The column that tells training rows from test rows, whatever its name, and each row's part."""
     header = [name for name in table.columns if name not in taken and table.columns.count(name) == 1]
     for name in dict.fromkeys(named(header, PART_COLUMN) + header):
-        cells, flag = table.cells(name), _FLAG.fullmatch(column_key(name))
-        if (is_named := named([name], PART_COLUMN)) or not readings(cells[0]) or flag:
-            values = set(cells) - {""}
-            if values and (any if is_named else all)(map(part_of, values)):
-                return name, cells
-            # With no class column, a column `train` of 0 and 1 marks a class.
-            if flag and (flag[1] or table.has(CLASS_COLUMN)) and None not in map(truth_of, values):
-                yes, no = flag[2], "test" if flag[2] == "train" else "train"
-                return name, [yes if truth_of(cell) else no for cell in cells]
-            if named([name], ("split", "partition")) and len(values) in (2, 3):
-                raise AmbiguousInputError(
-                    f"{table.path}: the column {name!r} holds {listed(sorted(values))}, which does not tell "
-                    "the training rows. Write train, val and test there, or name it 'fold' to use every row."
-                )
+        cells, key, is_named = table.cells(name), column_key(name), bool(named([name], PART_COLUMN))
+        flag = part_of(stem := re.sub("^(is|in|for)", "", key))  # as in `is_train`
+        is_split = bool(re.search("split|partition|traintest", key))
+        if readings(cells[0]) and not (is_named or flag or is_split):
+            continue
+        if is_named or is_split:
+            cells = [_SHORT_PARTS.get(cell.lower(), cell) for cell in cells]
+        values = set(cells) - {""}
+        parts = set(map(part_of, values))
+        if any(parts) and (is_named or all(parts) or ("train" in parts and parts & {"val", "test"})):
+            return name, cells
+        # With no class column, a column `train` of 0 and 1 marks a class. `val2` marks no part either.
+        is_flag = flag in STAND_INS and (stem != key or table.has(CLASS_COLUMN))
+        if is_flag and not re.search(r"\d|label", key) and values and None not in map(truth_of, values):
+            other = "test" if flag == "train" else "train"
+            return name, [flag if truth_of(cell) else other for cell in cells]
+        if is_split and len(values) in (2, 3) and (is_named or "train" in key):
+            raise AmbiguousInputError(
+                f"{table.path}: the column {name!r} holds {listed(sorted(values))}, which does not tell "
+                "the training rows. Write train, val and test there, or name it 'fold' to use every row."
+            )
     return None, [""] * len(table)
 
 

@@ -16,33 +16,28 @@ from zsl.data.formats.records import columns_of, packed_column, read_arrow, unpa
 from zsl.data.formats.tables import table_of
 from zsl.data.layouts.columns import CLASS_COLUMN, class_column, no_class_column
 from zsl.data.layouts.label_files import LabelFile, is_cub, is_fiftyone, read_label_file
-from zsl.data.layouts.labelled_images import NAME_THE_LABELS, LabelledImages, labelled_by
-from zsl.data.layouts.parts import STAND_INS, marks_of_no_label, part_of, parts_among, select_part
+from zsl.data.layouts.labelled_images import NAME_THE_LABELS, LabelledImages, holds_masks, labelled_by
+from zsl.data.layouts.parts import (
+    STAND_INS,
+    MissingPartError,
+    marks_of_no_label,
+    part_of,
+    parts_among,
+    select_part,
+)
 from zsl.data.layouts.reader import Hints, Reader, anything, read_with
 from zsl.data.names import column_key, match_names, name_key, named
 from zsl.errors import AmbiguousInputError, DataError, DataWarning, UnreadableFileError, ZslError, listed
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".txt", ".json", ".jsonl", ".parquet", ".mat")
 # Files that accompany images. Any other kind may be a picture that zsl cannot read.
-_SIDECARS = (
-    *_TABLES,
-    ".arrow",
-    ".md",
-    ".xml",
-    ".xmp",
-    ".aae",
-    ".yaml",
-    ".yml",
-    ".html",
-    ".log",
-    ".py",
-    ".pt",
+_SIDECARS = re.compile(
+    r"\.(arrow|md|rst|bib|xml|xmp|aae|ya?ml|toml|ini|cfg|html|log|db|py|pyc|ipynb|sh|pt|cache|identifier)"
 )
 _LABEL_FILE = re.compile(r"((image)?labels|_?annotations|_classes|metadata)\..*", re.IGNORECASE)
 _WRAPPER = re.compile(
     r"images?|imgs?|jpe?g(images)?|photos|pictures|data(set)?|ilsvrc|clsloc|.*objectcategories|labell?ed"
 )
-_NO_PHOTOGRAPHS = re.compile(r"annotations?|masks?|segmentations?|segmim|trimaps")
 _NAMED_FILE = re.compile(r"(?!(?:img|dsc[fn]?|pxl|image|photo|frame|screenshot)[._ -])(\D+)[._ -]\d+", re.I)
 
 
@@ -78,7 +73,10 @@ def _by_type(files: list[Path]) -> str:
 
 
 def _may_be_picture(file: Path) -> bool:
-    return file.suffix.lower() not in _SIDECARS and file.name.upper() not in ("README", "LICENSE")
+    suffix = file.suffix.lower()
+    return not (
+        suffix in _TABLES or _SIDECARS.fullmatch(suffix) or file.name.upper() in ("README", "LICENSE")
+    )
 
 
 def _warn_of_other_files(folder: Path, files: list[Path]) -> None:
@@ -173,7 +171,7 @@ def _by_part(folder: Folder, parts: dict[Path, str], read: Callable[..., Labelle
             note = f"{folder.path}: only the part {part!r} is read. Left out: {others}."
             found = replace(inner := read(*chosen), part=part, notes=[note, *inner.notes])
     if found is None:
-        raise DataError(f"{folder.path} has no {folder.hints.part} part. Give one of {listed(parts)}.")
+        raise MissingPartError(f"{folder.path} has no {folder.hints.part} part. Give one of {listed(parts)}.")
     return found
 
 
@@ -227,10 +225,7 @@ def _own_files(folder: Folder) -> list[Path]:
 def _lone_folder(folder: Folder) -> Path | None:
     """A folder such as `images/`, which holds the data and is no class."""
     tops = [top for top in folder.tops if folder.images(top.name)]
-    if (
-        folder.has_known_classes
-        or len(lone := [t for t in tops if not _NO_PHOTOGRAPHS.fullmatch(column_key(t.name))]) != 1
-    ):
+    if folder.has_known_classes or len(lone := [t for t in tops if not holds_masks(t.name)]) != 1:
         return None
     subfolders = {image.parent for image in folder.pictures[lone[0].name]} - {lone[0]}
     holds_classes = len(folder.tops) == 1 and len(subfolders) > 1
@@ -305,9 +300,9 @@ def _images_of(labels: dict[Path, str], hints: Hints) -> dict[Path, str]:
 def _parts_beside(folder: Folder, labels: dict[Path, str]) -> dict[Path, str]:
     """The parts that tables beside class folders give their images. A table of other classes is an error."""
     usual, parts = _files_near(folder), {}
-    tables = [
-        table for place in ([folder.path] if folder.part else folder.way) for table in _tables_in(place)
-    ]
+    places = [folder.path] if folder.part else folder.way
+    inner = [meta for place in places if (meta := place / "meta").is_dir()]  # as in Food-101
+    tables = [table for place in (*places, *inner) for table in _tables_in(place)]
     for path in dict.fromkeys(usual + tables):
         file, pairs = LabelFile(path, folder.hints, folder.path), set()
         with suppress(ZslError):  # most files there are no labels at all
@@ -340,6 +335,8 @@ def _files_near(folder: Folder) -> list[Path]:
             if found := [table for table in parts if parts[table] == part]:
                 return found
         found = [table for table in tables if _LABEL_FILE.fullmatch(table.name)]
+        if folder.hints.only_known:  # a pile's metadata, such as dates and places, are no labels
+            found = [table for table in found if table.stem.lower() != "metadata"]
         if place != folder.path and own not in ("", "train"):  # ids may start again in each part
             found = [
                 t for t in found if any(row.part for row in read_label_file(LabelFile(t, folder.hints)).rows)
@@ -378,6 +375,6 @@ READERS = (
     Reader(_has_parts, _read_parts),
     Reader(lambda folder: folder.tops, _read_class_folders),
     Reader(_files_near, _read_files_near),
-    Reader(_classes_in_names, _read_names),
+    Reader(lambda folder: not folder.hints.only_known and _classes_in_names(folder), _read_names),
     Reader(anything, lambda folder: LabelledImages(dict.fromkeys(folder.images(""), ""))),
 )

@@ -13,7 +13,7 @@ from zsl.data.layouts.parts import part_of
 from zsl.data.names import name_key, tidy
 
 Keys = tuple[str, ...]
-_UPLOAD = re.compile(r"(/upload/(?:.*/)?)[0-9a-f]{8}-(?=[^/]+$)")  # Label Studio puts a hash before the name
+_UPLOAD = re.compile(r"(\bupload/(?:.*/)?)[0-9a-f]{8}-(?=[^/]+$)")  # Label Studio puts a hash before the name
 
 
 class ImageFinder:

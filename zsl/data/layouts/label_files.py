@@ -1,5 +1,6 @@
 """Files of labels. Each reader gives the same rows: an image as written, its label, and its part."""
 
+import ast
 import csv
 import re
 from collections.abc import Iterable
@@ -16,23 +17,18 @@ from zsl.data.formats.texts import filled_lines
 from zsl.data.formats.workbooks import SEVERAL
 from zsl.data.layouts import columns
 from zsl.data.layouts.columns import IMAGE_ID_COLUMN, PART_COLUMN, PATH_COLUMN
-from zsl.data.layouts.image_finder import ImageFinder, is_address, names_a_file
-from zsl.data.layouts.parts import part_of
+from zsl.data.layouts.image_finder import ImageFinder, is_address, names_a_file, path_keys
+from zsl.data.layouts.parts import marks_of_no_label, part_of
 from zsl.data.layouts.reader import File, Reader, anything, read_with
-from zsl.data.names import match_names, name_key, named
-from zsl.errors import AmbiguousInputError, UnreadableFileError, ZslError, listed
+from zsl.data.names import column_key, match_names, name_key, named
+from zsl.errors import AmbiguousInputError, DataError, UnreadableFileError, ZslError, listed
 
 CUB_LISTS = ("images.txt", "image_class_labels.txt")
 # Columns that labelling tools and zsl add, which are neither classes nor features.
-BOOKKEEPING = (
-    "annotator",
-    "created at",
-    "updated at",
-    "lead time",
-    "agreement",
-    "rank",
-    "probability",
-    "known",
+_LABEL_STUDIO = ("annotator", "created at", "updated at", "lead time", "agreement")
+BOOKKEEPING = (*_LABEL_STUDIO, "rank", "probability", "known")
+_NAMES_IMAGES = re.compile(
+    r"(rel(ative)?|full|local|source|original)?((image|img|photo|pic(ture)?|scan|file)(file)?(name|path)?|path)"
 )
 _ENDINGS = "|".join(suffix[1:] for suffix in IMAGE_SUFFIXES)
 # A path, which has spaces only if it ends as an image does; a separator; and the rest of the line.
@@ -115,9 +111,10 @@ def _coco(file: LabelFile) -> Labels:
     labels: dict[str, list[str]] = {str(image["id"]): [] for image in file.json["images"]}
     for mark in file.json.get("annotations", ()):
         labels.setdefault(str(mark["image_id"]), []).append(names[str(mark["category_id"])])
-    rows = [
-        row for image in file.json["images"] for row in _rows(image["file_name"], labels[str(image["id"])])
-    ]
+    images = (
+        (each["file_name"], labels[str(each["id"])], each.get("split", "")) for each in file.json["images"]
+    )
+    rows = [row for image in images for row in _rows(*image)]
     return Labels(rows, "each image's class is the category of its annotation")
 
 
@@ -138,11 +135,16 @@ def _fiftyone(file: LabelFile) -> Labels:
 
 
 def _is_coop(file: LabelFile) -> bool:
-    return file.has_keys() and all(part_of(key) and isinstance(rows, list) for key, rows in file.json.items())
+    entries = [file.json[key] for key in file.json if part_of(key)] if file.has_keys() else []
+    return any(entries) and all(isinstance(row, list) for rows in entries for row in _each(rows))
 
 
 def _coop(file: LabelFile) -> Labels:
-    rows = [Row(image, str(name), part) for part in file.json for image, _, name in file.json[part]]
+    rows = [
+        Row(image, str(name), part)
+        for part in filter(part_of, file.json)
+        for image, _, name in file.json[part]
+    ]
     return Labels(rows, "each entry is an image, its class's number, and its class")
 
 
@@ -168,24 +170,29 @@ def _is_label_studio(file: LabelFile) -> bool:
     return isinstance(first, dict) and isinstance(first.get("data"), dict)
 
 
+def _names_in(value: Any) -> list[str]:
+    """The labels in a list, or in one of Label Studio's answers. Of a path in a taxonomy, its end."""
+    if isinstance(value, dict):
+        kinds = [kind for kind in value if re.fullmatch(r"choices|taxonomy|\w*labels", kind)]
+        return [str(_each(answer)[-1]) for kind in kinds for answer in value[kind]]
+    return [name for each in value for name in _names_in(each)] if isinstance(value, list) else [str(value)]
+
+
 def _label_studio(file: LabelFile) -> Labels:
     """The full export. Its other two are tables. A model's `predictions` in it are not labels."""
     answers: list[dict[str, list[str]]] = [{} for _ in file.json]
     for task, own in zip(file.json, answers, strict=True):
-        for annotation in (each for each in task.get("annotations", ()) if not each.get("was_cancelled")):
-            for result in annotation["result"]:
-                if re.fullmatch(r"choices|taxonomy|\w*labels", result["type"]):
-                    values = result["value"][result["type"]]
-                    own.setdefault(result["from_name"], []).extend(_each(value)[-1] for value in values)
+        for annotation in task.get("annotations", task.get("completions", ())):
+            for result in () if annotation.get("was_cancelled") else annotation["result"]:
+                if names := _names_in(result.get("value", {})):
+                    own.setdefault(result["from_name"], []).extend(names)
     fields = sorted({field for own in answers for field in own})
     if len(fields := named(fields, [file.hints.class_column or ""]) or fields) > 1:
         raise AmbiguousInputError(
             f"{file.path}: {listed(fields)} could name the class. {columns.NAME_THE_COLUMN}"
         )
     field, data = next(iter(fields), ""), file.json[0]["data"]
-    key = (named(list(data), PATH_COLUMN) or sorted(data, key=lambda key: not names_a_file(str(data[key]))))[
-        0
-    ]
+    key, *_ = named(list(data), PATH_COLUMN) or sorted(data, key=lambda key: not names_a_file(str(data[key])))
     pairs = zip(file.json, answers, strict=True)
     rows = [row for task, own in pairs for row in _rows(task["data"][key], own.get(field, ()))]
     return Labels(rows, f"each task's class is its annotation {field!r}", class_column=field)
@@ -228,6 +235,9 @@ def _bare_list(file: LabelFile) -> Labels:
             )
         folder = Path(match[1].replace("\\", "/")).parent.name
         rows[at] = Row(match[1], label if has_labels else folder, next(filter(part_of, more), ""))
+    ends = {part_of(row.label.rpartition(" ")[2]) if " " in row.label else "" for row in rows.values()}
+    if all(ends) and len(ends) > 1:  # as in `1.jpg blue jay train`
+        rows = {at: Row(row.image, *row.label.rsplit(maxsplit=1)) for at, row in rows.items()}
     source = "what follows it" if has_labels else "its folder"
     return Labels(list(rows.values()), f"each line starts with an image, whose class is {source}", list(rows))
 
@@ -237,7 +247,7 @@ def _cells(gap: str, rest: str) -> list[str]:
     if separator := re.search(r"[\t,;|]", gap):
         blanks = [""] * (gap.count(separator[0]) - 1) * (separator[0] != "\t")
         return blanks + next(csv.reader([rest], delimiter=separator[0], skipinitialspace=True))
-    return rest.split() if re.fullmatch(r"n?[\d.\s]+", rest) else [rest.strip('"')]
+    return rest.split() if re.fullmatch(r"n?[-\d.\s]+", rest) else [rest.strip('"')]
 
 
 def _is_label_a_line(file: LabelFile) -> bool:
@@ -254,16 +264,30 @@ def image_column(file: LabelFile) -> str | None:
     table = file.table
     header = [name for name in table.columns if name and table.columns.count(name) == 1]
     starts = {name: list(filter(None, table.cells(name)))[:20] for name in header}
-    paths, ids = named(header, PATH_COLUMN), named(header, IMAGE_ID_COLUMN)
+    ids = named(header, IMAGE_ID_COLUMN)
+    paths = named(
+        header, [*PATH_COLUMN, *(name for name in header if _NAMES_IMAGES.fullmatch(column_key(name)))]
+    )
     files = [name for name in header if any(map(names_a_file, starts[name]))]
     web = [name for name in files if is_address(starts[name][0])]
-    if ids:  # images that were downloaded from their addresses may be named by id, as iNaturalist's are
-        files = [name for name in files if name not in web or file.finder.finds_any(starts[name])]
+    if ids:
+        files = [name for name in files if name not in web or not _saved_by_id(file, name, ids[0])]
     local = sorted(named(files, paths), key=web.__contains__)
     classes = named(header, set(columns.class_columns(file.hints)) - {"name"})
     words = (name for name in header if name not in classes and not columns.has_numbers(starts[name]))
     distinct = (name for name in words if len(header) > 1 and len(set(table.cells(name))) == len(table))
     return next(iter(local or paths or files or ids or distinct), None)
+
+
+def _saved_by_id(file: LabelFile, addresses: str, ids: str) -> bool:
+    """Whether downloads go by their ids, as iNaturalist's do, whose addresses all end in `medium.jpg`.
+
+    Beside addresses that end in names of their own, a mere number is taken for the number of the row.
+    """
+    cells = list(filter(None, file.table.cells(addresses)))
+    have_names = 2 * len({path_keys(cell)[-1] for cell in cells}) > len(cells)
+    are_numbers = all(map(str.isdecimal, file.table.cells(ids)))
+    return not (have_names and are_numbers) and not file.finder.finds_any(cells[:20])
 
 
 def _table(file: LabelFile) -> Labels:
@@ -287,8 +311,7 @@ def _table(file: LabelFile) -> Labels:
         (labels_in(table, column), f"the column {column!r}") if column else _unnamed_labels(file, others)
     )
     if table.has("known") and column != table.name_of("known"):
-        known = map(columns.truth_of, table.cells("known"))
-        labels = ["" if flag is False else label for label, flag in zip(labels, known, strict=True)]
+        labels = [label if is_known else "" for label, is_known in zip(labels, _known(table), strict=True)]
     written = [""] * len(table) if images is None else table.texts(images)
     rows = dict(zip(table.row_numbers, map(Row, written, labels, parts), strict=True))
     if predicted := table.has("rank") and table.has("known"):
@@ -298,10 +321,28 @@ def _table(file: LabelFile) -> Labels:
     return Labels(list(rows.values()), note, list(rows), column, predicted)
 
 
+def _known(table: Table) -> list[bool]:
+    """The column `known` of `zsl predict`, which is blank where the model could not tell."""
+    blanks = marks_of_no_label(table.cells("known"), ())
+    flags = [cell in blanks or columns.truth_of(cell) for cell in table.cells("known")]
+    if None in flags:
+        raise DataError(f"{table.place(flags.index(None))}: `known` must be true or false. Correct it.")
+    return list(map(bool, flags))
+
+
 def labels_in(table: Table, column: str) -> list[str]:
-    """The labels of a column, with `SEVERAL` for a cell that holds a list."""
+    """The labels of a column. A list of one is that label, and a longer one is `SEVERAL`."""
     cells = table.cells(column) if SEVERAL in table.cells(column) else table.texts(column)
-    return [SEVERAL if cell.startswith(('{"', "[{", '["', "['")) else cell for cell in cells]
+    lists = {cell: _only_label(cell) for cell in set(cells) if re.match(r"""\{["']|\[[][{"'\d]""", cell)}
+    return [lists.get(cell, cell) for cell in cells]
+
+
+def _only_label(cell: str) -> str:
+    try:
+        names = set(_names_in(ast.literal_eval(cell)))  # which takes Python's quotes as well as JSON's
+    except (LookupError, MemoryError, RecursionError, SyntaxError, TypeError, ValueError):
+        return SEVERAL if cell[-1] in "]}" else cell
+    return "".join(names) if len(names) == 1 or cell == "[]" else SEVERAL
 
 
 def _unnamed_labels(file: LabelFile, others: list[str]) -> tuple[list[str], str]:

@@ -10,8 +10,8 @@ from zsl.data.formats.images import images_under
 from zsl.data.formats.workbooks import SEVERAL
 from zsl.data.layouts.image_finder import is_address
 from zsl.data.layouts.label_files import LabelFile, read_label_file
-from zsl.data.layouts.parts import select_part
-from zsl.data.names import name_key
+from zsl.data.layouts.parts import part_of, select_part
+from zsl.data.names import column_key, name_key
 from zsl.errors import AmbiguousInputError, DataWarning, UnreadableFileError, listed
 
 NAME_THE_LABELS = "data.labels=FILE, or --labels FILE"
@@ -73,7 +73,25 @@ def labelled_by(file: LabelFile) -> LabelledImages:
     kept = set(map(name_key, {"", SEVERAL, *labelled.values()}))
     if lost := sorted(label for label in set(chosen.values()) if name_key(label) not in kept):
         warnings.warn(f"No image is left of the class {listed(lost, 20)}.", DataWarning, stacklevel=2)
+    if hints.only_known and part is None:
+        taken = {image.resolve() for image in rows_of}
+        labelled |= {image: "" for image in _rest_of_pile(file) if image.resolve() not in taken}
     return LabelledImages(labelled, notes, part, content.class_column, [file.path.parent])
+
+
+def holds_masks(folder: str) -> bool:
+    return bool(re.fullmatch(r"annotations?|masks?|segmentations?|segmim|trimaps", column_key(folder)))
+
+
+def _rest_of_pile(file: LabelFile) -> list[Path]:
+    """The images of the folder that the file labels in part. None, where some may be kept for testing."""
+    if file.folder is None:
+        return []
+    images, depth = images_under(file.folder), len(file.folder.parts)
+    folders = {name for image in images for name in image.parts[depth:-1]}
+    names = {*folders, *(each.name for each in file.path.parent.iterdir())}
+    is_split = {"val", "test"} & set(map(part_of, names))
+    return [] if is_split or any(map(holds_masks, folders)) else images
 
 
 def _has_addresses(file: LabelFile) -> bool:

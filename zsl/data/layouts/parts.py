@@ -14,8 +14,9 @@ _WORDS = {
     "val": "val|valid|validation|dev",
     "test": "test|testing|eval|evaluation|holdout|heldout",
     "predict": "pred|predict|prediction",
-    "unlabelled": "(un|not|non)(labell?ed|annotated|tagged|sorted|classified|categori[sz]ed|assigned)"
-    "|(no|without|needs?|to)label(s|ling|ing)?|tosort|toannotate|tobe(labell?ed|sorted)",
+    "unlabelled": "(un|not|non|notyet|tobe)(labell?ed|annotated|tagged|sorted|classified|categori[sz]ed)"
+    "|(un|no|without|missing|needs?|to)(label(s|l?ing)?|annotations?|tags?)|to(sort|annotate|classify)"
+    "|unassigned|unsup(ervised)?",
 }
 _FILLER = (
     "seg|single|public|private|imgs?|images?|photos|data|set|labels?|annotations?|list|metadata|solution"
@@ -23,8 +24,12 @@ _FILLER = (
 )
 _PATTERNS = {part: re.compile(f"({_FILLER})*({words})({_FILLER})*") for part, words in _WORDS.items()}
 # As pandas, R, databases and people write a missing value, and the folders of `zsl sort`.
-_NO_LABEL = re.compile(r"|-1(\.0)?|[-?]|NA|<NA>|(?i:n/a|null|_+(doubtful|unknown|none)_*)|NaN|nan")
+_NO_LABEL = re.compile(r"|-1(\.0)?|[-?]|NA|<NA>|\\N|(?i:n/a|null|_+(doubtful|unknown|none)_*)|NaN|nan")
 STAND_INS = {"train": ("train",), "val": ("val",), "test": ("test", "val")}  # in the order of preference
+
+
+class MissingPartError(DataError):
+    """A source has parts, but not the one that is wanted."""
 
 
 @lru_cache(2**12)
@@ -69,7 +74,9 @@ def select_part(
     counts = Counter(part for part in parts if part != "unlabelled")
     choices = [part for part in STAND_INS[wanted] if part in counts]
     if not choices and (len(counts) > 1 or wanted == "val"):
-        raise DataError(f"{source} has no {wanted} part, only {', '.join(counts)}. Mark some as {wanted!r}.")
+        raise MissingPartError(
+            f"{source} has no {wanted} part, only {', '.join(counts)}. Mark some as {wanted!r}."
+        )
     labelled = {part for part, label in zip(parts, labels, strict=True) if label}
     chosen = next(iter([part for part in choices if part in labelled] or choices or counts), wanted)
     if others := ", ".join(f"{count:,} of {part!r}" for part, count in counts.items() if part != chosen):

@@ -10,7 +10,7 @@ from zsl.data.downloads import Source, fetch, find
 from zsl.data.formats.images import images_under, open_image
 from zsl.data.sets.precomputed import read_precomputed
 from zsl.data.splits import split_classes
-from zsl.errors import ZslError, listed
+from zsl.errors import DataError, SettingError, UnreadableFileError, listed
 
 CUB_2011 = Source(
     "the bird photographs (CUB-200-2011, 1.2 GB)",
@@ -47,7 +47,7 @@ def load_birds(
     `precomputed` names a file in `birds/features/`. Its rows then stand in for the photographs.
     """
     if descriptions not in ("articles", "attributes"):
-        raise ZslError(f"The birds' descriptions are 'articles' or 'attributes', not {descriptions!r}.")
+        raise SettingError(f"The birds' descriptions are 'articles' or 'attributes', not {descriptions!r}.")
     images = features = None
     if precomputed:
         features, labels = read_precomputed("birds", precomputed)
@@ -56,12 +56,14 @@ def load_birds(
         images = images_under(folder)
         labels = [image.parent.name for image in images]
         if not images:
-            raise ZslError(
+            raise DataError(
                 f"{folder} holds no images. Put the class folders there, or remove it to download them."
             )
     classes = sorted(set(labels))
     if unnumbered := [name for name in classes if _number(name) is None]:
-        raise ZslError(f"A bird class is named like 001.Black_footed_Albatross: rename {listed(unnumbered)}.")
+        raise DataError(
+            f"A bird class is named like 001.Black_footed_Albatross: rename {listed(unnumbered)}."
+        )
     return ImageData(
         name="birds",
         classes=classes,
@@ -85,7 +87,7 @@ def _articles(classes: list[str]) -> dict[str, Description]:
     # The download's numbers are not padded.
     files = {_number(file.name): file for file in folder.glob("*.txt")}
     if missing := [name for name in classes if _number(name) not in files]:
-        raise ZslError(f"{folder} has no description of {listed(missing)}. Add each as <class>.txt.")
+        raise DataError(f"{folder} has no description of {listed(missing)}. Add each as <class>.txt.")
     # A stray byte in a published article is not worth a refusal.
     return {name: files[_number(name)].read_text("utf-8-sig", errors="replace") for name in classes}
 
@@ -95,11 +97,11 @@ def _attributes(classes: list[str]) -> dict[str, Description]:
     try:
         rows: dict[int | None, np.ndarray] = dict(enumerate(np.loadtxt(path, ndmin=2), start=1))
     except ValueError as error:
-        raise ZslError(
+        raise UnreadableFileError(
             f"{path} is not a table of numbers ({error}). Restore it from CUB-200-2011."
         ) from error
     if missing := [name for name in classes if _number(name) not in rows]:
-        raise ZslError(f"{path} has no row for {listed(missing)}. Restore it from CUB-200-2011.")
+        raise DataError(f"{path} has no row for {listed(missing)}. Restore it from CUB-200-2011.")
     return {name: rows[_number(name)] for name in classes}
 
 

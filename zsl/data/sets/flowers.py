@@ -12,7 +12,7 @@ from zsl.data.checks.text_faults import identical_descriptions, short_texts
 from zsl.data.dataset import Description, ImageData
 from zsl.data.downloads import Source, fetch
 from zsl.data.sets.precomputed import read_precomputed
-from zsl.errors import ZslError, ZslWarning, listed
+from zsl.errors import DataError, UnreadableFileError, ZslWarning, listed
 
 # torchvision's addresses and checksums. Its own download can leave half a folder behind.
 _OXFORD = "https://www.robots.ox.ac.uk/~vgg/data/flowers/102"
@@ -64,7 +64,7 @@ def load_flowers(precomputed: str | None = None, prompt: str | None = None) -> I
         images, numbers, parts = _photographs()
         labels = [names[number] for number in numbers]
     if unknown := sorted(set(labels) - set(names)):
-        raise ZslError(
+        raise DataError(
             f"The features have labels that are no flower's name: {listed(unknown)}. Correct them."
         )
     classes = sorted(set(labels), key=names.index)
@@ -91,7 +91,7 @@ def _photographs() -> tuple[list[Path], list[int], np.ndarray]:
     try:
         parts = [Flowers102(root, split, loader=Path) for split in ("train", "val", "test")]
     except RuntimeError as error:
-        raise ZslError(
+        raise UnreadableFileError(
             f"{root / 'flowers-102'} is damaged or incomplete. Remove it to download it again."
         ) from error
     named = zip(parts, ("train", "train", "test"), strict=True)
@@ -104,9 +104,11 @@ def _read_articles(path: Path, classes: list[str]) -> dict[str, Description]:
         records = [json.loads(line) for line in path.read_text("utf-8-sig").split("\n") if line.strip()]
         articles = {record["class_name"]: record["wikipedia_text"] for record in records}
     except (KeyError, TypeError, ValueError) as error:
-        raise ZslError(f"{path} is damaged ({error!r}). Remove it to download it again.") from error
+        raise UnreadableFileError(
+            f"{path} is damaged ({error!r}). Remove it to download it again."
+        ) from error
     if missing := [name for name in classes if name not in articles]:
-        raise ZslError(f"{path} has no description of {listed(missing)}. Add a line for each.")
+        raise DataError(f"{path} has no description of {listed(missing)}. Add a line for each.")
     return {name: articles[name] for name in classes}
 
 

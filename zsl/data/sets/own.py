@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -22,14 +22,22 @@ from zsl.data.layouts.label_files import LabelFile, Row, read_label_file
 from zsl.data.layouts.labelled_images import NAME_THE_LABELS
 from zsl.data.layouts.parts import STAND_INS, select_part
 from zsl.data.layouts.reader import Hints
-from zsl.data.names import joining_notes, match_names, name_key, named, near_pairs, nearest_name, one_spelling
+from zsl.data.names import (
+    NONE_OF_THESE,
+    joining_notes,
+    match_names,
+    name_key,
+    named,
+    near_pairs,
+    nearest_name,
+    one_spelling,
+)
 from zsl.errors import (
     AmbiguousInputError,
     DataError,
     SettingError,
     UnknownNameError,
     ZslError,
-    ZslWarning,
     listed,
 )
 
@@ -94,39 +102,38 @@ def read_own(
     source: Any = _path(features if images is None else images)
     texts, list_file = _path(descriptions), _path(class_names)
     class_list = read_name_list(list_file) if list_file else None
-    hints = Hints(None if class_column is None else str(class_column), (), part, skip_unreadable)
-    hints = replace(hints, only_known=only_known)
+    column = None if class_column is None else str(class_column)  # Hydra may hand over a number
+    hints = Hints(column, part=part, skip_unreadable=skip_unreadable, only_known=only_known)
     hints = replace(hints, known=[*known, *(_described_names(texts, hints) if texts else ())])
-    with _recorded() as warned:
-        rows = (_image_rows if features is None else _feature_rows)(source, _path(labels), hints)
-        if not any(rows.labels) and (needs_labels or not rows.labels):
-            where = "a folder for each class" if features is None else "an array `labels` or a column 'label'"
-            raise DataError(
-                f"{source} has no {'labels' if rows.labels else 'images'}. Give it {where}, "
-                f"or give a table of labels as {NAME_THE_LABELS}."
-            )
-        rows = _with_names(rows, class_list, hints.known)
-        described = DescriptionFile({}, {}, names_only=True)
-        if texts:
-            described = read_descriptions(
-                texts, replace(hints, known=known if only_known else rows.classes or known), class_list
-            )
-        if described.class_list:
-            rows = _with_names(rows, described.class_list, list(described.descriptions))
-        if only_known:
-            rows = _of_listed_classes(source, rows, [*described.descriptions, *map(str, known)])
-        require_class_column(hints.class_column, rows.class_column, described.class_column)
-        if texts_optional and (bare := _without_texts(rows.classes, described)):
-            note = f"{texts} has no text for {listed(bare)}, so the name alone is used."
-            described = replace(described, names_only=True, notes=[*described.notes, note])
-        data = _joined(source, rows, described)
+    rows = (_image_rows if features is None else _feature_rows)(source, _path(labels), hints)
+    if not any(rows.labels) and (needs_labels or not rows.labels):
+        where = "a folder for each class" if features is None else "an array `labels` or a column 'label'"
+        raise DataError(
+            f"{source} has no {'labels' if rows.labels else 'images'}. Give it {where}, "
+            f"or give a table of labels as {NAME_THE_LABELS}."
+        )
+    rows = _with_names(rows, class_list, hints.known)
+    described = DescriptionFile({}, {}, names_only=True)
+    if texts:
+        described = read_descriptions(
+            texts, replace(hints, known=known if only_known else rows.classes or known), class_list
+        )
+    if described.class_list:
+        rows = _with_names(rows, described.class_list, list(described.descriptions))
+    if only_known:
+        rows = _of_listed_classes(source, rows, [*described.descriptions, *map(str, known)])
+    require_class_column(hints.class_column, rows.class_column, described.class_column)
+    if texts_optional and (bare := _without_texts(rows.classes, described)):
+        note = f"{texts} has no text for {listed(bare)}, so the name alone is used."
+        described = replace(described, names_only=True, notes=[*described.notes, note])
+    data = _joined(source, rows, described)
     data.about["descriptions"] = str(descriptions or "names")
     faults = list(description_faults(data.classes, described, texts or source))
     if needs_labels and len(data.classes) < 2:
         faults.append(
             f"{source} has only the class {listed(data.classes)}. Training needs images of two or more."
         )
-    return replace(data, warnings=warned), faults
+    return data, faults
 
 
 def require_class_column(chosen: str | None, *used: str | None) -> None:
@@ -181,20 +188,6 @@ class _Rows:
 def _path(location: object) -> Path | None:
     """Hydra hands over a folder named 2024 as a number, and Path's own method raises for `~draft`."""
     return None if location is None else Path(os.path.expanduser(str(location)))  # noqa: PTH111
-
-
-@contextmanager
-def _recorded() -> Iterator[list[str]]:
-    """Yield a list that gets the text of each warning. The warnings are still given."""
-    texts: list[str] = []
-    try:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", UserWarning)
-            yield texts
-    finally:
-        for each in caught:
-            warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
-        texts += [str(each.message) for each in caught if issubclass(each.category, ZslWarning)]
 
 
 def _described_names(path: Path, hints: Hints) -> list[str]:
@@ -282,14 +275,17 @@ def _with_names(rows: _Rows, names: NameList | None, known: Sequence[object]) ->
 
 def _of_listed_classes(source: Path, rows: _Rows, classes: list[str]) -> _Rows:
     """Spell the labels as `classes` does, and drop the others, such as the folders of a pile by date."""
-    spelling = match_names(rows.classes, classes)
+    spelling = match_names(rows.classes, [*classes, NONE_OF_THESE])
     others = [name for name in rows.classes if name not in spelling]
     without_images = [name for name in classes if not match_names([name], spelling)]
     if slip := next(near_pairs(others, without_images), None):
         raise AmbiguousInputError(
             f"{source} has {slip[0]!r}, and the list of classes {slip[1]!r}. Spell them alike, or list both."
         )
-    if rows.class_column and others and not spelling and are_codes(others):
+    counted = set(others) == set(
+        map(str, range(len(set(classes))))
+    )  # other numbers may name a pile's folders
+    if others and not spelling and are_codes(others) and (rows.class_column or rows.content or counted):
         raise AmbiguousInputError(f"{source} has numbers for labels. Give their names as {NAME_THE_LIST}.")
     note = f"{source}: {listed(others)} is not among the classes listed, so its images are unlabelled."
     labels = [spelling.get(label, "") for label in rows.labels]

@@ -13,7 +13,7 @@ from zsl.data.layouts.description_files import read_descriptions
 from zsl.data.layouts.reader import Hints
 from zsl.data.names import joining_notes, match_names
 from zsl.data.sets.own import description_faults, joined_descriptions
-from zsl.errors import ZslError, listed
+from zsl.errors import AmbiguousInputError, DataError, UnreadableFileError, listed
 
 _PROPOSED = ("trainval_loc", "test_seen_loc", "test_unseen_loc")
 _VALIDATION = ("train_loc", "val_loc")
@@ -48,7 +48,7 @@ def load_xlsa17(
             f"It has no class names, so they are 1 to {len(names)}. data.class_names=FILE gives some."
         )
     if len(set(names)) != len(names):
-        raise ZslError(f"{class_names or splits_path} repeats a class's name. Give each class its own.")
+        raise DataError(f"{class_names or splits_path} repeats a class's name. Give each class its own.")
     labels = np.array(names)[_from_one(numbers, len(names), f"{features_path}: `labels`")]
     features = checked_features(
         _rows(images["features"], len(labels), f"{features_path}: `features`"), features_path
@@ -82,7 +82,7 @@ def load_xlsa17(
 def _attributes(names: list[str], matrix: np.ndarray, path: Path) -> dict[str, Description]:
     rows = _rows(matrix, len(names), f"{path}: `att`")
     if rows.dtype.kind not in "biuf" or not np.isfinite(rows).all():
-        raise ZslError(f"{path}: `att` must be finite numbers. Repair it.")
+        raise DataError(f"{path}: `att` must be finite numbers. Repair it.")
     return dict(zip(names, rows.astype(np.float64), strict=True))
 
 
@@ -90,7 +90,7 @@ def _own_descriptions(classes: list[str], path: Path, notes: list[str]) -> dict[
     described = read_descriptions(path, Hints(known=classes))
     notes += described.notes + joining_notes(match_names(described.descriptions, classes))
     if fault := next(description_faults(classes, described, path), None):
-        raise ZslError(fault)
+        raise DataError(fault)
     return joined_descriptions(classes, described)
 
 
@@ -105,26 +105,26 @@ def _split(name: str, classes: list[str], labels: np.ndarray, rows: list[np.ndar
     train, test_seen, test_unseen = rows
     unseen = set(labels[test_unseen])
     if leaked := sorted(unseen & set(labels[train])):
-        raise ZslError(
+        raise DataError(
             f"{path}: the {name} split has both training and unseen images of {listed(leaked)}. "
             "Check that res101.mat belongs to the same data set."
         )
     if len(np.intersect1d(train, test_seen)):
-        raise ZslError(f"{path}: the {name} split tests on training images. Remove them from one list.")
+        raise DataError(f"{path}: the {name} split tests on training images. Remove them from one list.")
     return Split(name, [label for label in classes if label in unseen], train, test_seen, test_unseen)
 
 
 def _rows(matrix: np.ndarray, count: int, what: str) -> np.ndarray:
     """The format has a column an item. Files rewritten from Python often have a row instead."""
     if matrix.ndim != 2 or count not in matrix.shape:
-        raise ZslError(f"{what} has shape {matrix.shape}, and must have {count} columns.")
+        raise DataError(f"{what} has shape {matrix.shape}, and must have {count} columns.")
     return matrix.T if matrix.shape[1] == count else matrix
 
 
 def _from_one(numbers: np.ndarray, most: int, what: str) -> np.ndarray:
     numbers = numbers.ravel()
     if numbers.dtype.kind not in "iuf" or not np.isin(numbers, np.arange(1, most + 1)).all():
-        raise ZslError(
+        raise DataError(
             f"{what} must be whole numbers from 1 to {most}. Check that both files are of one data set."
         )
     return numbers.astype(np.int64) - 1
@@ -135,7 +135,7 @@ def _splits_path(root: Path, given: str | None) -> Path:
     if given is not None or (root / "att_splits.mat") in found or not found:
         return root / (given or "att_splits.mat")
     if len(found) > 1:
-        raise ZslError(
+        raise AmbiguousInputError(
             f"{root} has {listed(file.name for file in found)}. Choose one with data.splits_file=."
         )
     return found[0]
@@ -143,10 +143,12 @@ def _splits_path(root: Path, given: str | None) -> Path:
 
 def _opened(path: Path, required: Sequence[str]) -> ArrayFile:
     if not path.is_file() or path.suffix.lower() != ".mat":
-        raise ZslError(
+        raise UnreadableFileError(
             f"There is no {path}. Set data.folder to the folder with res101.mat and att_splits.mat."
         )
     arrays = open_arrays(path)
     if missing := [key for key in required if key not in arrays.loaders]:
-        raise ZslError(f"{path} is cut short, or is not in the xlsa17 format: it has no {listed(missing)}.")
+        raise UnreadableFileError(
+            f"{path} is cut short, or is not in the xlsa17 format: it has no {listed(missing)}."
+        )
     return arrays
