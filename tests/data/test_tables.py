@@ -124,6 +124,11 @@ def test_a_column_with_one_unit_holds_numbers(tmp_path, cells, numbers, unit):
     assert table.quantities("x") == (numbers, unit)
 
 
+def test_a_records_list_is_its_one_value_or_empty(tmp_path):
+    (tmp_path / "t.json").write_text('[{"x": ["a"]}, {"x": []}]')
+    assert read_table(tmp_path / "t.json", ["x"]).texts("x") == ["a", ""]
+
+
 def test_another_encoding_is_refused_and_not_guessed(tmp_path):
     (tmp_path / "t.csv").write_bytes("x\nGrünfink".encode("cp1252"))
     with pytest.raises(ZslError, match="line 2: this is not UTF-8"):

@@ -38,7 +38,8 @@ class Formatted(str):
 def as_cell(value: object, number_format: str | None = None) -> Cell:
     """A stored value as a number, or as the text that it has when the table is saved as CSV."""
     if isinstance(value, list | dict):
-        return as_cell(value[0]) if isinstance(value, list) and len(value) == 1 else SEVERAL
+        is_single = isinstance(value, list) and len(value) <= 1
+        return as_cell(next(iter(value), None)) if is_single else SEVERAL
     if isinstance(value, bool):
         return Formatted(str(value).upper(), value)
     if isinstance(value, int | float):
