@@ -154,7 +154,10 @@ def test_a_coop_split_file_gives_its_parts_and_its_order_of_classes(tmp_path):
         assert rows_of(data, tmp_path / "images") == expected and data.classes == ["wren", "blue jay"]
 
 
-def test_stored_features_bring_their_prompt(tmp_path):
-    np.savez(tmp_path / "steel.npz", features=np.eye(4), labels=list("aabb"), template="a {} defect")
-    data = load_features(tmp_path / "steel.npz", columns=3)
+def test_stored_features_bring_their_prompt_and_text_embeddings(tmp_path):
+    file = tmp_path / "steel.npz"
+    np.savez(file, features=np.eye(4), labels=list("aaBB"), template="a {} defect", prompts=[[1, 2], [3, 4]])
+    data = load_features(file, columns=3)
     assert (data.name, data.prompt, data.features.shape) == ("steel", "a {} defect", (4, 3))
+    assert {name: row.tolist() for name, row in data.text_embeddings.items()} == {"B": [1, 2], "a": [3, 4]}
+    assert not load_features(file, prompt="a {}").text_embeddings

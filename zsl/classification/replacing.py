@@ -12,7 +12,12 @@ from zsl.storage import load
 
 
 def check_model_output(
-    path: Path, descriptions: Mapping[Any, Any], *, inputs: Iterable[Path | None] = (), force: bool = False
+    path: Path,
+    descriptions: Mapping[Any, Any],
+    *,
+    inputs: Iterable[Path | None] = (),
+    force: bool = False,
+    flag: str = "--output",
 ) -> None:
     """Refuse to write a classifier over a file that holds something which the new one will lack.
 
@@ -21,8 +26,9 @@ def check_model_output(
         descriptions: each class of the new model, with its description or `()`.
         inputs: the files that the fit reads.
         force: the user has allowed the loss.
+        flag: the option that named `path`, for the messages.
     """
-    check_output(path, inputs=inputs, replaceable=is_model, force=force)
+    check_output(path, inputs=inputs, replaceable=is_model, force=force, flag=flag)
     if not force and is_model(path) and (lost := _lost(path, descriptions)):
         raise OutputError(
             f"A new fit would replace {path}, which holds {lost}. To keep that, add the new images "

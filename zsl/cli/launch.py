@@ -20,7 +20,7 @@ import hydra
 from zsl.cli.cluster import join, place_from_launcher
 from zsl.cli.main import INTERRUPTED, TERMINATED, exit_on_sigterm, show_warnings_plainly, users_fault
 from zsl.cli.targets import give_seed
-from zsl.errors import SettingError, ZslError
+from zsl.errors import SettingError, ZslError, recorded_warnings
 
 GRACE_SECONDS = 5
 
@@ -60,7 +60,7 @@ def _run_task(config: dict[str, Any], output_dir: Path, sweep_cache: Path | None
     parts = deepcopy({"task": config["task"], "logger": config.get("logger")})
     give_seed(parts, config["seed"])
     seed_generators(config["seed"])  # a method's constructor may draw too
-    with run.recording_warnings():
+    with recorded_warnings() as run.warned:
         made = hydra.utils.instantiate(parts, _convert_="all")
         run.loggers = [made["logger"]] if made["logger"] else []
         return made["task"](run)

@@ -43,3 +43,4 @@ class ImageData:
     part: str | None = None  # "train", "val" or "test", where one part of the source was read
     parts: np.ndarray | None = None  # "train", "val" or "test" for each row, where those are published
     prompt: str | None = None  # what the images are, with {} for a class's name
+    text_embeddings: dict[str, np.ndarray] = field(default_factory=dict)  # stored with the features, by class

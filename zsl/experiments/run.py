@@ -7,8 +7,7 @@ import platform
 import random
 import warnings
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
@@ -61,11 +60,11 @@ class Run:
     config: dict[str, Any] = field(default_factory=dict)
     sweep_cache: Path | None = None  # shared by the runs of one sweep
     loggers: Sequence[Logger] = ()  # beside TensorBoard's
+    warned: list[str] = field(default_factory=list)  # the warnings so far, for metrics.json
 
     def __post_init__(self) -> None:
         self._earlier = {path: stamp_of(path) for name in _RESULTS for path in self.output_dir.glob(name)}
         self._resumes = bool(self.config.get("resume"))
-        self._warnings: list[str] = []
         self._claimed: list[Path] = []
         self.force = bool(self.config.get("force"))
         data = flat_settings(self.config.get("data") or {}).values()
@@ -112,21 +111,6 @@ class Run:
                 )
             self._claimed.append(path)
 
-    @contextmanager
-    def recording_warnings(self) -> Iterator[None]:
-        """Keep zsl's warnings for `metrics.json`. They are still shown."""
-        with warnings.catch_warnings():
-            warnings.simplefilter("always", ZslWarning, append=True)
-            show = warnings.showwarning
-
-            def record(message: Warning | str, category: type[Warning], *where: Any) -> None:
-                if issubclass(category, ZslWarning):
-                    self._warnings.append(str(message))
-                show(message, category, *where)
-
-            warnings.showwarning = record  # type: ignore[assignment]
-            yield
-
     def checkpointed(self, name: str, inputs: str, compute: Callable[[], Any]) -> Any:
         """The result of `compute` as JSON holds it, written to `folds/<name>.json` as soon as it is there.
 
@@ -140,8 +124,8 @@ class Run:
             for message in stored["warnings"]:
                 warnings.warn(message, ZslWarning, stacklevel=2)
             return stored["result"]
-        before = len(self._warnings)
-        text = json.dumps({"key": key, "result": compute(), "warnings": self._warnings[before:]})
+        before = len(self.warned)
+        text = json.dumps({"key": key, "result": compute(), "warnings": self.warned[before:]})
         if rank() == 0:
             if self._claimed:
                 self._record_written()
@@ -178,7 +162,7 @@ class Run:
             "format_version": METRICS_FORMAT_VERSION,
             "version": __version__,
             **report,
-            "warnings": sorted(set(self._warnings)),
+            "warnings": sorted(self.warned),
             "libraries": libraries,
         }
         with text_file(self.output_dir / "metrics.json") as file:

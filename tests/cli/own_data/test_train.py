@@ -74,7 +74,9 @@ def test_a_large_features_file_reaches_the_estimator_as_a_memory_map(train, monk
     np.savez("f.npz", features=EXTRACTOR.extract(data.images), labels=data.labels)
     monkeypatch.setattr(array_files, "MAP_ABOVE_BYTES", 10)
     monkeypatch.setattr(own, "MOST_ESTIMATE_IMAGES", 45)
-    monkeypatch.setattr(ZeroShotClassifier, "fit", lambda *call: given.append(call[1]) or fit(*call))
+    monkeypatch.setattr(
+        ZeroShotClassifier, "fit", lambda *call, **more: given.append(call[1]) or fit(*call, **more)
+    )
     train("data.images=null", "data.features=f.npz", "folds=2", "fold=1")
     assert [type(features) for features in given if len(features) == 90] == [np.memmap]
     assert json.loads(Path("again/metrics.json").read_text())["split"]["images"] == 45
@@ -181,13 +183,20 @@ def test_xlsa17_runs_on_its_own_split(command):
     assert report["methods"]["dt"]["mau"] > 0.75  # guessing gives a third
 
 
-def test_a_run_into_a_used_folder_names_what_is_stale_or_lost(train, command):
+def test_a_run_into_a_used_folder_keeps_what_was_added_and_names_what_is_stale(train, command, refusal):
     command("add-class", "run", "banner", "--text", "A flag of upperyellow above lowerlime.")
-    printed = train("output_dir=run").err
-    assert "added classes 'banner' are not in the descriptions" in printed
+    assert "'banner'" in refusal(train, "output_dir=run")
+    assert "banner" in zsl.load("run/model.pt").new_descriptions_
+    printed = train("output_dir=run", "--force").err
     [stale] = [line for line in printed.splitlines() if "from before this run" in line]
     assert "'confusion.png'" in stale and "model.pt" not in stale
-    assert "warning" not in train().err
+    assert "warning" not in train("output_dir=run").err.replace(stale, "")
+
+
+def test_unlabelled_images_are_learned_from_as_by_fit(train):
+    Path("new").rename("photos/_unlabeled")
+    train()
+    assert zsl.load("again/model.pt").unlabelled_count_ == 6
 
 
 def test_a_fault_during_a_run_prints_nothing_but_its_line(train, refusal, capsys):

@@ -44,17 +44,34 @@ def load_features(
 ) -> ImageData:
     """Stored features with their labels, or only their first `columns`.
 
-    An `.npz` file may hold the prompt, as `template`.
+    An `.npz` file may hold the prompt as `template`, and each class's text embedding as `prompts`, in the
+    order of the sorted labels. A `prompt` that is given here replaces both.
     """
     path = Path(str(file)).expanduser()
     data = _all_parts(features=path, descriptions=descriptions)
     if prompt is None and path.suffix == ".npz":
         with np.load(path) as arrays:
             prompt = str(arrays["template"]) if "template" in arrays else None
+            if "prompts" in arrays and "labels" in arrays:
+                data = replace(
+                    data, text_embeddings=_by_class(arrays["prompts"], arrays["labels"], data, path)
+                )
     if columns is not None and data.features is not None:
         check_number("data.columns", columns, least=1)
         data = replace(data, features=data.features[:, :columns], feature_names=None)
     return replace(data, name=path.stem, prompt=prompt)
+
+
+def _by_class(
+    embeddings: np.ndarray, labels: np.ndarray, data: ImageData, path: Path
+) -> dict[str, np.ndarray]:
+    names = [str(label) for label in np.unique(labels)]
+    if embeddings.ndim != 2 or len(embeddings) != len(names):
+        raise DataError(
+            f"{path}: `prompts` needs a row for each of the {len(names)} classes. Or set data.prompt."
+        )
+    spelling = match_names(names, data.classes)
+    return {spelling[name]: row for name, row in zip(names, embeddings, strict=True) if name in spelling}
 
 
 def _all_parts(**source: Any) -> ImageData:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 from sklearn.base import clone
+from sklearn.preprocessing import normalize
 
 from zsl.arrays import as_numpy, as_tensor
 from zsl.classification.methods.few_shot.base import readable_name
@@ -153,6 +154,8 @@ class FewShotTask:
         return TextTower(self.checkpoint)
 
     def _embed_names(self, names: Sequence[str]) -> np.ndarray:
+        if all(name in self.data.text_embeddings for name in names):
+            return normalize(np.array([self.data.text_embeddings[name] for name in names], np.float32))
         prompts = [self._prompt.replace("{}", readable_name(name)) for name in names]
         return as_numpy(self._tower.embed(prompts, self.device))
 

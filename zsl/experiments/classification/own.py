@@ -1,22 +1,28 @@
 """Training on a user's own data: an estimate on held-out classes, then one model of them all."""
 
 import math
+from pathlib import Path
 
 import numpy as np
+from sklearn.base import clone
 
-from zsl.classification.build import check_before_fitting, fit_and_save, summary_of
+from zsl.classification.build import build_model, check_model, summary_of
 from zsl.classification.estimate import NO_ESTIMATE
 from zsl.classification.methods.own import as_model
 from zsl.classification.model import ZeroShotEstimator
+from zsl.classification.replacing import check_model_output
 from zsl.data.dataset import ImageData, Split
+from zsl.data.formats.images import require_images
 from zsl.data.splits import FOLDS, deal_into_folds, place_in_class, split_classes
+from zsl.distributed import rank
 from zsl.errors import SettingError
-from zsl.experiments.classification.experiment import Methods, score_folds
+from zsl.experiments.classification.experiment import Methods, check_backbone, score_folds
 from zsl.experiments.classification.fold import Extras, adjustments, own_method, tuning_of
 from zsl.experiments.classification.protocols import Draw
 from zsl.experiments.classification.report import headline_of, report_of
 from zsl.experiments.run import Run, seed_generators
 from zsl.features import ImageFeatures, features_of
+from zsl.files import locked
 
 # More would slow the estimate, and hardly change it.
 MOST_ESTIMATE_IMAGES = 10_000
@@ -35,11 +41,13 @@ def run_own(
     seed = run.config.get("seed", 0)
     model = as_model(model, run.config.get("device", "auto"), seed)
     splits = held_out_splits(data, folds, fold)
-    run.claim("model.pt")
-    path = run.output_dir / "model.pt"
-    check_before_fitting(data, model, path)
-
     extractor = image_features if data.features is None else None
+    _check_output(run, path := run.output_dir / "model.pt", data)
+    check_backbone(model, extractor)
+    check_model(model, data)
+    images = [*(data.images or ()), *data.unlabelled_images] if extractor else []
+    require_images([image for image in images if isinstance(image, Path)])
+
     features = features_of(data, extractor)
     own, none = own_method(model), np.empty(0, int)
     methods = Methods(list(adjustments(model)), {own: model})
@@ -50,18 +58,27 @@ def run_own(
         chance = float(np.mean([1 / len(split.unseen_classes) for split in splits]))
         report["split"] |= {"images": len(draws[0].rows()), "chance": chance}
     seed_generators(seed)
-    fitted = fit_and_save(data, features, model, extractor, path)
+    pile = data.unlabelled_images if extractor else data.unlabelled_features
+    fitted = build_model(
+        clone(model).set_params(image_features=extractor), data, features=features, unlabelled=pile
+    )
+    if rank() == 0:
+        with locked(path):
+            _check_output(run, path, data)  # the earlier model may have been given labels meanwhile
+            fitted.save(path)
     if tuning := tuning_of(fitted):
         report["final_tuning"] = tuning
-        run.console.print(f"On all classes: {tuning['report']}", soft_wrap=True)
+        run.say(f"On all classes: {tuning['report']}")
     estimate = fitted.estimate() if folds else None
     report["estimate"] = estimate and estimate.as_dict()
-    run.console.print(
-        str(estimate or (NO_ESTIMATE if folds else "There is no estimate: folds=0.")), soft_wrap=True
-    )
-    run.console.print(summary_of(fitted, path), soft_wrap=True)
+    run.say(estimate or (NO_ESTIMATE if folds else "There is no estimate: folds=0."))
+    run.say(summary_of(fitted, path))
     run.finish(report, headline_of(report))
     return report["methods"][report["selected"]]["mau"] if splits else math.nan
+
+
+def _check_output(run: Run, path: Path, data: ImageData) -> None:
+    check_model_output(path, data.descriptions, inputs=run.inputs, force=run.force, flag="output_dir")
 
 
 def held_out_splits(data: ImageData, folds: int, fold: int | None) -> list[Split]:
