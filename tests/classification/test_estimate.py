@@ -46,28 +46,25 @@ def test_the_estimate_holds_on_the_next_classes_and_says_what_it_assumes():
     assert all(part in str(estimate) for part in ("8 new classes", str(estimate.u), "It assumes"))
 
 
-def test_few_classes_or_images_give_no_estimate(toy):
-    few_classes = np.isin(toy.y, toy.y[:8])
-    for rows in few_classes, slice(20):
-        assert ESZSL().fit(toy.x[rows], toy.y[rows], toy.descriptions).estimate() is None
+def test_two_classes_give_an_estimate_that_copies_do_not_flatter():
+    random = np.random.default_rng(0)
+    y, means = np.arange(1040) % 2, 0.12 * random.normal(size=(2, 128))
+    x = means[y] + random.normal(size=(len(y), 128))
+    burst = np.vstack([x[:40] + 0.1 * random.normal(size=(40, 128)) for _ in range(3)])
+    for images, labels in (x[:40], y[:40]), (burst, np.tile(y[:40], 3)):
+        model = zsl.VisionLanguageClassifier(None).fit(images, labels)
+        estimate = model.estimate()
+        assert estimate.s.low <= class_mean(model, x[40:], y[40:]) <= estimate.s.high < 0.95
+        assert estimate.u is None
+
+
+def test_one_labelled_class_gives_no_estimate(toy):
+    assert zsl.VisionLanguageClassifier(None).fit(toy.x[:3], ["a"] * 3).estimate() is None
 
 
 def test_a_look_alike_of_a_seen_class_gets_a_warning():
-    words = [
-        "black",
-        "big",
-        "red",
-        "small",
-        "blue",
-        "long",
-        "white",
-        "round",
-        "yellow",
-        "thin",
-        "green",
-        "flat",
-    ]
-    texts = {f"bird {at}": f"{words[2 * at]} {words[2 * at + 1]}" for at in range(6)}
+    texts = "black big", "red small", "blue long", "white round", "yellow thin", "green flat"
+    texts = {f"bird {at}": text for at, text in enumerate(texts)}
     x = np.eye(6).repeat(5, 0) + 0.1 * np.random.default_rng(0).normal(size=(30, 6))
     model = zsl.ZeroShotClassifier().fit(x, np.repeat(list(texts), 5), texts)
     with pytest.warns(zsl.ZslWarning, match="^'raven' resembles 'bird 0'. Either"):
@@ -89,5 +86,4 @@ def test_the_interval_of_u_holds_on_eight_new_birds(data_dir):
         _, low, high = model.estimate().u
         held += low <= class_mean(model, x[new], y[new]) <= high
         widths.append(high - low)
-    print(f"held {held} of 20, widths {np.mean(widths):.2f} on average and {max(widths):.2f} at most")
     assert held >= 16 and max(widths) <= 0.3

@@ -1,4 +1,4 @@
-"""Trials: a model is refitted without some of its seen classes, which then play the new ones."""
+"""Validation on held-out classes: some seen classes play the new ones, and nothing of theirs is fitted."""
 
 import warnings
 from collections.abc import Callable, Iterator
@@ -16,6 +16,31 @@ from zsl.data.splits import FOLDS, HELD_OUT_EVERY, deal_into_folds, place_in_cla
 from zsl.errors import ZslError, ZslWarning
 
 TRIAL_CLASSES = 30  # a fifth of the classes is held out at a time, until so many have been
+
+
+class ClassSplit(NamedTuple):
+    """Class numbers, ascending."""
+
+    kept: np.ndarray
+    held_out: np.ndarray
+
+    def images(self, labels: np.ndarray, turn: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Masks of the images to train on, of a fifth of the kept classes', and of the held-out classes'."""
+        unseen = np.isin(labels, self.held_out)
+        spare = (
+            ~unseen & (place_in_class(labels) % HELD_OUT_EVERY == turn) & (np.bincount(labels)[labels] > 1)
+        )
+        return ~unseen & ~spare, spare, unseen
+
+
+def class_splits(classes: int | np.ndarray, seed: int | None = None, least: int = 1) -> list[ClassSplit]:
+    """Each class is held out once: in five splits, or in fewer where each needs `least` classes.
+
+    `classes` is their count, or their numbers in the order of dealing. A `seed` shuffles them first.
+    """
+    count = len(classes) if isinstance(classes, np.ndarray) else classes
+    groups = deal_into_folds(classes, min(FOLDS, count // least), seed)
+    return [ClassSplit(np.setdiff1d(np.arange(count), group), group) for group in groups]
 
 
 class HeldOutScores(NamedTuple):
@@ -57,19 +82,18 @@ def run_trials(
 ) -> list[Trial]:
     """`refit` makes a model of features and labels, and `features_of` gives it those of some centres."""
     order = kept.order(seed)
-    codes, names = kept.labels[order], kept.classes[kept.labels[order]]
-    spare = place_in_class(codes) % HELD_OUT_EVERY == 1
+    codes, names, count = kept.labels[order], kept.classes[kept.labels[order]], len(kept.descriptions)
+    numbers = codes[:count].argsort()[codes]  # the first rows are one of each class
     trials: list[Trial] = []
-    for group in class_groups(len(kept.descriptions), 1, seed):
+    for split in class_splits(count, seed):
         if sum(len(trial.held_out) for trial in trials) >= TRIAL_CLASSES:
             break
-        unseen = np.isin(codes, codes[group])  # the first rows are one of each class
-        if not (spare & ~unseen).any():
+        train, spare, _ = split.images(numbers, turn=1)
+        if not spare.any():
             continue
-        train = ~spare & ~unseen
         with suppress(ZslError), quietly():  # the classes left may be too few, or described alike
             model = refit(features_of(order[train]), names[train], kept.descriptions)
-            held_out = {name: kept.descriptions[name] for name in names[group].tolist()}
+            held_out = {name: kept.descriptions[name] for name in names[split.held_out].tolist()}
             trials.append(Trial(model, held_out, order[train], order[~train], names[~train].tolist()))
     return trials
 
@@ -80,8 +104,3 @@ def quietly() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ZslWarning)
         yield
-
-
-def class_groups(classes: int, least: int, seed: int) -> list[np.ndarray]:
-    """The numbers below `classes`, dealt at random into five groups, or fewer where each needs `least`."""
-    return deal_into_folds(classes, min(FOLDS, classes // least), seed)

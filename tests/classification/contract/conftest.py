@@ -73,7 +73,12 @@ def world():
     )
 
 
-@pytest.fixture(scope="session", params=MODELS)
+# The baselines share all but their scores with ESZSL.
+SLOW = "linear_dt", "linear_2013", "conse", "dap"
+CASES = [pytest.param(name, marks=[pytest.mark.slow] * (name in SLOW)) for name in MODELS]
+
+
+@pytest.fixture(scope="session", params=CASES)
 def case(request, world, word_tower):
     """One model: `fit` makes it on other data, and `fitted` is not to be changed."""
     unfitted, descriptions = MODELS[request.param], world.vectors if request.param == "dap" else world.texts

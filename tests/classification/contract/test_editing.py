@@ -1,11 +1,14 @@
-"""Examples, strangers, and removing and renaming classes."""
+"""Labelled and unlabelled images, unknown images, and removing and renaming classes."""
 
 from copy import deepcopy
 
 import numpy as np
 import pytest
+import torch
+from sklearn.base import clone
 
-from zsl import ZslError, ZslWarning
+from zsl import NONE_OF_THESE
+from zsl.errors import DataError, DataWarning, SettingError, UnknownNameError
 
 
 def test_examples_improve_added_classes_which_stay_new(model, world):
@@ -33,11 +36,42 @@ def test_classes_with_no_one_and_many_examples_all_get_their_images(model, world
     assert right[:60].mean() > 0.85 and right[60:].mean() > 0.35
 
 
-def test_an_example_of_one_class_leaves_the_odds_among_the_others_as_they_were(model, world):
-    x, others = world.test_new[0], world.seen + world.new[1:]
-    before = model.classifier(others).predict_proba(x)
-    model.add_examples(world.examples[0][:1], world.new[:1]).add_examples(world.strangers[0][0], "stranger")
-    np.testing.assert_allclose(model.classifier(others).predict_proba(x), before, atol=1e-4)
+def test_an_image_that_is_given_again_changes_nothing(model, world):
+    x = world.test_new[0]
+    before = model.add_examples(*world.examples).predict_proba(x)
+    model.add_examples(*world.examples).add_examples(*world.train)
+    np.testing.assert_array_equal(model.predict_proba(x), before)
+    assert model.image_counts_ == dict.fromkeys(world.seen, 8) | dict.fromkeys(world.new, 4)
+
+
+def test_evidence_that_is_taken_back_leaves_the_model_as_it_was(model, world):
+    x, pile = world.test_new[0], world.test_seen[0]
+    before = model.predict_proba(x)
+    model.add_examples(*world.strangers).add_examples(*world.examples).add_unlabelled(pile).calibrate()
+    model.remove_examples(world.examples[0]).remove_unlabelled(pile).remove_examples(world.strangers[0])
+    np.testing.assert_allclose(model.predict_proba(x), before, atol=1e-4)
+
+
+def test_a_training_image_gets_its_newest_label(model, world):
+    image, right, other = world.train[0][:1], world.seen[0], world.seen[5]
+    model.add_examples(image, [other])
+    assert model.labels_of(image) == [other]
+    assert (model.image_counts_[right], model.image_counts_[other]) == (7, 9)
+    assert model.label_errors(1)[["row", "label", "likelier"]].to_numpy().tolist() == [[0, other, right]]
+
+
+def test_unlabelled_images_help_the_classes_that_have_only_a_description(model, world):
+    (x, y), pile = world.test_new, np.vstack([world.test_seen[0], world.test_new[0][::2]])
+    before, adapted = model.score(x[1::2], y[1::2]), model.classifier("all").adapted_to(pile)
+    assert model.add_unlabelled(pile).score(x[1::2], y[1::2]) >= before
+    np.testing.assert_allclose(adapted.predict_proba(x), model.predict_proba(x), atol=1e-4)
+
+
+def test_an_image_that_is_labelled_none_of_these_is_unknown_and_makes_no_class(model, world):
+    image = world.test_seen[0][:1]
+    chosen = model.add_examples(image, [NONE_OF_THESE.title()]).classifier("all")
+    assert chosen.classes_.tolist() == world.seen + world.new
+    assert not chosen.is_known(image).item() and chosen.is_known(world.test_seen[0][10:]).mean() > 0.9
 
 
 def test_the_description_goes_on_counting(case, model, world):
@@ -77,18 +111,34 @@ def test_seen_and_new_classes_are_known(model, world):
     assert chosen.is_known(world.test_seen[0]).all() and chosen.is_known(world.test_new[0]).mean() > 0.85
     assert chosen.is_known(world.test_new[0], keep=0.3).mean() < 0.7
     assert chosen.is_known(world.test_new[0][:0]).shape == (0,)
-    with pytest.raises(ZslError, match="up to 1"):
+    with pytest.raises(SettingError, match="95"):
         chosen.is_known(world.test_new[0], keep=95)
 
 
-def test_removing_classes_leaves_the_others_as_they_were(model, world):
-    x, gone = world.test_new[0], [world.seen[0], world.new[0]]
-    rest = [name for name in world.seen + world.new if name not in gone]
-    expected = model.classifier(rest).predict_proba(x)
-    assert model.remove_classes(gone).classifier("all").classes_.tolist() == rest
-    np.testing.assert_allclose(model.predict_proba(x), expected, atol=1e-5)
-    assert gone[0] not in model.descriptions_ and gone[1] not in model.new_descriptions_
-    assert not set(model.add_examples(*world.strangers).predict(world.test_seen[0])) & set(gone)
+def test_a_removed_class_might_never_have_been_there(case, model, world):
+    (x, y), gone = world.train, [world.seen[0], world.new[0]]
+    never = clone(case.unfitted).fit(x[y != gone[0]], y[y != gone[0]], case.descriptions)
+    never.add_classes({name: case.descriptions[name] for name in world.new[1:]})
+    model.remove_classes(gone)
+    assert model.classifier("all").classes_.tolist() == world.seen[1:] + world.new[1:]
+    agreed = model.predict(world.test_new[0][30:]) == never.predict(world.test_new[0][30:])
+    assert agreed.mean() > 0.9  # a method that tunes itself keeps its settings
+
+
+def test_a_file_holds_nothing_of_a_removed_class_and_no_folder(case, world, tmp_path):
+    (x, y), secret = world.train, world.seen[0]
+    files = [tmp_path / "Alice" / label / f"{at}.jpg" for at, label in enumerate(y)]
+    descriptions = case.descriptions | ({} if case.name == "dap" else {secret: "red ball unreleased"})
+    model = clone(case.unfitted).fit(x, y, descriptions, files=files)
+    model.add_classes({name: case.descriptions[name] for name in world.new})
+    model.add_examples(world.examples[0][:4], world.examples[1][:4]).calibrate()
+    held = model._images.positions[np.isin(model.labels_, [secret, world.new[0]])]
+    model.remove_classes([secret, world.new[0]]).save(tmp_path / "model.pt")
+    content = (tmp_path / "model.pt").read_bytes()
+    for text in secret, world.new[0], "unreleas", "Alice", tmp_path.name, "/0.jpg":
+        assert text.encode() not in content, text
+    assert b"/8.jpg" in content
+    assert not any(row.numpy().tobytes() in content for row in (*held, *torch.from_numpy(x[:8])))
 
 
 def test_renaming_changes_the_name_alone(model, world):
@@ -101,42 +151,41 @@ def test_renaming_changes_the_name_alone(model, world):
 
 
 def test_a_second_spelling_of_a_class_is_warned_of(case, model, world):
-    with pytest.warns(ZslWarning, match="'TOY 01' and 'toy 01' are two classes"):
+    with pytest.warns(DataWarning, match="'TOY 01' and 'toy 01' are two classes"):
         model.add_classes({"TOY 01": case.descriptions[world.new[0]]})
-    with pytest.warns(ZslWarning, match="'Toy 01' and 'toy 01' are two classes"):
+    with pytest.warns(DataWarning, match="'Toy 01' and 'toy 01' are two classes"):
         model.rename_class("TOY 01", "Toy 01")
-    with pytest.warns(ZslWarning, match="'jay' and 'Jay' are two classes"):
+    with pytest.warns(DataWarning, match="'Jay' and 'jay'"):
         model.add_examples(world.strangers[0][:2], ["jay", "Jay"])
-    assert list(model.new_descriptions_) == [*world.new, "Toy 01", "Jay", "jay"]
+    assert list(model.new_descriptions_) == [*world.new, "Toy 01", "jay", "Jay"]
 
 
 def test_a_fit_names_what_it_drops_and_trials_do_not(model, case, world, recwarn):
     if case.name not in ("eszsl", "vl", "own"):
         pytest.skip("the others end their fits in the same way")
     model.add_examples(world.examples[0][:1], world.new[:1])
-    with pytest.warns(ZslWarning, match="added classes 'toy 00', .* and the examples of 'toy 00'"):
+    with pytest.warns(DataWarning, match="added classes 'toy 00', .* and the examples of 'toy 00'"):
         model.fit(*world.train, case.descriptions)
     model.fit(*world.train, case.descriptions).add_examples(*world.examples).calibrate()
     assert not [each for each in recwarn if "dropped" in str(each.message)]
 
 
-@pytest.mark.parametrize(
-    ("edit", "message"),
-    [
-        (lambda m, w: m.remove_classes([w.new[0], "toy 99"]), "no class 'toy 99'"),
-        (lambda m, w: m.remove_classes(w.seen + w.new), "no class"),
-        (lambda m, w: m.rename_class(w.new[0], w.seen[0]), "already has"),
-        (lambda m, w: m.rename_class(w.new[0], " "), "empty"),
-        (lambda m, w: m.add_examples(w.examples[0][:, 1:], w.examples[1]), "23 columns"),
-        (lambda m, w: m.add_examples(w.examples[0], w.new), "16 rows"),
-        (lambda m, w: m.add_examples(w.examples[0] * np.nan, w.examples[1]), "NaN"),
-        (lambda m, w: m.add_classes(["a name alone"]), "list of names"),
-    ],
-)
-def test_a_refused_edit_changes_nothing(case, world, edit, message):
-    if case.fitted.reads_names and message == "list of names":
-        pytest.skip("it takes names alone")
-    before = case.fitted.predict_proba(world.test_new[0])
-    with pytest.raises(ZslError, match=message):
+REFUSED = {
+    "unknown class": (lambda m, w: m.remove_classes([w.new[0], "toy 99"]), UnknownNameError),
+    "every class": (lambda m, w: m.remove_classes(w.seen + w.new), DataError),
+    "taken name": (lambda m, w: m.rename_class(w.new[0], w.seen[0]), DataError),
+    "empty name": (lambda m, w: m.rename_class(w.new[0], " "), DataError),
+    "reserved name": (lambda m, w: m.rename_class(w.new[0], "None of these"), DataError),
+    "too few columns": (lambda m, w: m.add_examples(w.examples[0][:, 1:], w.examples[1]), DataError),
+    "too few labels": (lambda m, w: m.add_examples(w.examples[0], w.new), DataError),
+    "NaN": (lambda m, w: m.add_unlabelled(w.examples[0] * np.nan), DataError),
+    "another kind of description": (lambda m, w: m.add_classes({"more": [1.0, 2.0]}), DataError),
+}
+
+
+@pytest.mark.parametrize("fault", REFUSED)
+def test_a_refused_edit_changes_nothing(case, world, fault):
+    (edit, error), before = REFUSED[fault], case.fitted.predict_proba(world.test_new[0])
+    with pytest.raises(error):
         edit(case.fitted, world)
     np.testing.assert_array_equal(case.fitted.predict_proba(world.test_new[0]), before)

@@ -8,7 +8,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 import zsl
-from zsl import ZslError
+from zsl.errors import UnknownNameError, UnsupportedError
 from zsl.classification.method import Method
 
 
@@ -36,7 +36,7 @@ def test_a_list_of_names_is_a_conditional_of_all(model, world):
     chosen = model.classifier(names)
     assert chosen.classes_.tolist() == [names[0], world.seen[3]]
     np.testing.assert_allclose(chosen.predict_proba(x), part / part.sum(1, keepdims=True), atol=1e-4)
-    with pytest.raises(ZslError, match=r"no class 'tpy 07'. The nearest: 'toy 07'"):
+    with pytest.raises(UnknownNameError, match=r"'tpy 07'.*'toy 07'"):
         model.classifier(["tpy 07"])
 
 
@@ -80,7 +80,7 @@ def test_it_explains_a_class_or_says_that_it_cannot(case, model, world):
     elif case.name == "vl":
         assert "toy" in str(model.explain(world.new[0]))
     else:
-        with pytest.raises(ZslError, match="offers no explanation"):
+        with pytest.raises(UnsupportedError):
             model.explain(world.new[0])
 
 

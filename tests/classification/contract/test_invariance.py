@@ -1,13 +1,11 @@
 """What must change no prediction, and what must not pass in silence."""
 
-from contextlib import suppress
-
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
 
-from zsl import ZslError, ZslWarning
+from zsl.errors import DataError, ZslWarning
 
 
 def assert_alike(found, expected):
@@ -17,7 +15,11 @@ def assert_alike(found, expected):
 def test_the_order_of_rows_and_classes_and_their_names_change_nothing(case, world):
     random, (x, y) = np.random.default_rng(0), world.train
     rows, old = random.permutation(len(y)), world.seen + world.new
-    names = dict(zip(old, (f"toy {at}" for at in 100 + random.permutation(len(old))), strict=True))
+    numbers = 100 + random.permutation(len(old))
+    names = {
+        name: f"{at}.{name}" if case.fitted.reads_names else f"toy {at}"
+        for name, at in zip(old, numbers, strict=True)
+    }
     other = case.fit(x[rows], np.array([names[name] for name in y[rows]]), names)
     found = other.classifier(list(names.values())).predict_proba(world.test_new[0])
     assert_alike(found, case.fitted.predict_proba(world.test_new[0]))
@@ -32,7 +34,7 @@ def test_named_columns_are_matched_by_name(case, world):
         np.testing.assert_array_equal(chosen.predict(shuffled), chosen.predict(world.test_new[0]))
     model.add_examples(shuffled[::10], world.test_new[1][::10])
     assert model.score(*world.test_new) > 0.9
-    with pytest.raises(ZslError, match="lack the columns 'f3'"):
+    with pytest.raises(DataError, match="'f3'"):
         model.predict(test.rename(columns={"f3": "other"}))
 
 
@@ -43,6 +45,7 @@ CHANGES = {
 }
 
 
+@pytest.mark.filterwarnings("error:.*(offset|drowns)")
 @pytest.mark.parametrize("change", CHANGES)
 def test_an_offset_changes_nothing_or_is_warned_of(case, world, change):
     changed, warning = CHANGES[change]
@@ -51,7 +54,7 @@ def test_an_offset_changes_nothing_or_is_warned_of(case, world, change):
         found = case.fit(x, y).predict_proba(changed(world.test_new[0]))
         np.testing.assert_allclose(found.argmax(1), case.fitted.predict_proba(world.test_new[0]).argmax(1))
     else:
-        with pytest.warns(ZslWarning, match=warning), suppress(ZslError):
+        with pytest.raises(ZslWarning, match=warning):
             clone(case.unfitted).fit(x, y, case.descriptions)
 
 

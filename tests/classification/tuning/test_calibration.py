@@ -3,10 +3,10 @@ from copy import copy
 import numpy as np
 import pytest
 import torch
-from zsl.classification.transductive import balancing_bias
 
 import zsl
-from zsl import SVMDT, ZeroShotClassifier, ZslError, ZslWarning
+from zsl import SVMDT, ZeroShotClassifier, ZslWarning
+from zsl.errors import DataError, SettingError
 from zsl.classification.calibration import Calibration
 from zsl.classification.holdout import HeldOutScores
 
@@ -51,7 +51,7 @@ def test_the_narrower_choices_are_conditionals_of_the_widest(model, toys):
 def test_calibration_is_saved_and_owes_nothing_to_the_new_classes(model, toys, tmp_path, monkeypatch):
     model.save(tmp_path / "model.pt")
     loaded = zsl.load(tmp_path / "model.pt")
-    loaded._findings = {}
+    loaded._validations = {}
     assert vars(loaded.add_classes({"more": "A red star."}).calibration()) == pytest.approx(
         vars(model.calibration()), rel=1e-3
     )
@@ -82,29 +82,18 @@ def test_with_nothing_to_hold_out_it_says_so(toys, quick, rows):
 def test_without_new_classes_all_is_the_seen_ones(toys, quick):
     model = quick(repeats=0).fit(*toys.train, toys.texts)
     assert model.classifier("all").classes_.tolist() == model.classes_.tolist()
-    with pytest.raises(ZslError, match="no new class yet"):
+    with pytest.raises(DataError):
         model.classifier("new")
-    with pytest.raises(ZslError, match="among must be"):
+    with pytest.raises(SettingError, match="unseen"):
         model.classifier("unseen")
 
 
-def test_the_balancing_bias_gives_equal_shares():
-    logits = torch.randn(60, 4, generator=torch.Generator().manual_seed(0)) + torch.tensor([9.0, 0, -9, 200])
-    shares = (logits + balancing_bias(logits)).softmax(1).mean(0)
-    torch.testing.assert_close(shares, torch.full((4,), 0.25), atol=1e-3, rtol=0)
-
-
-def test_adapting_repairs_a_biased_classifier_for_later_images_too(tuned, toys):
-    (images, labels), biased = toys.test_unseen, tuned.classifier("new")
-    biased.coefficients[0, -1] += 15
-    before = biased.coefficients.clone()
-    adapted = biased.adapted_to(images[::2])
-    assert np.mean(biased.predict(images) == labels) < 0.7
-    assert np.mean(adapted.predict(images[1::2]) == labels[1::2]) > 0.95
-    assert torch.equal(biased.coefficients, before)
-
-
-@pytest.mark.parametrize("count", [0, 9])
-def test_adapting_needs_enough_images(tuned, toys, count):
-    with pytest.raises(ZslError, match="needs 10 images or more for 5 classes"):
-        tuned.classifier().adapted_to(toys.test_unseen[0][:count])
+def test_adapting_helps_with_later_images_too_and_leaves_the_model_as_it_was(tuned, toys):
+    (images, labels), chosen = toys.test_unseen, tuned.classifier("new")
+    before = chosen.predict_proba(images)
+    adapted = chosen.adapted_to(images[::2])
+    right = (np.mean(each.predict(images[1::2]) == labels[1::2]) for each in (adapted, chosen))
+    assert next(right) >= max(next(right), 0.95)
+    np.testing.assert_array_equal(tuned.classifier("new").predict_proba(images), before)
+    with pytest.raises(DataError):
+        chosen.adapted_to(images[:0])

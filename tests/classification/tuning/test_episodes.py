@@ -7,7 +7,7 @@ from torch.nn.functional import cross_entropy, normalize
 
 from zsl import SVMDT
 from zsl.classification.classifier import scores_of
-from zsl.classification.holdout import class_groups
+from zsl.classification.holdout import class_splits
 from zsl.classification.inputs.sampling import content_order
 from zsl.classification.methods.prototypes.class_means import Moments, Prototypes, seen_weights
 from zsl.classification.methods.prototypes.episodes import Choice, Episodes
@@ -31,7 +31,7 @@ def episodes_of(toys):
         "noise": list(torch.randn(20, 4, generator=torch.Generator().manual_seed(0))),
     }
     views = TextMix(dict.fromkeys(readings, VectorView(LinearKernel())), None)
-    return Episodes(sample, views, readings, class_groups(20, 2, 0))
+    return Episodes(sample, views, readings, class_splits(20, 0, 2))
 
 
 def test_with_a_linear_kernel_prototypes_are_regularised_discriminant_analysis():
@@ -126,6 +126,6 @@ def test_a_gain_within_its_standard_error_is_not_followed(gains, chosen):
 
 @pytest.mark.parametrize("classes", [8, 9, 23])
 def test_each_class_is_held_out_once_and_never_alone(classes):
-    groups = class_groups(classes, 2, seed=3)
+    groups = [split.held_out for split in class_splits(classes, seed=3, least=2)]
     assert sorted(np.concatenate(groups)) == list(range(classes))
     assert min(map(len, groups)) >= 2

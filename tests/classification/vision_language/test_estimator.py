@@ -4,9 +4,10 @@ import sys
 import numpy as np
 import pytest
 import torch
+from torch.nn.functional import normalize
 
 import zsl
-from zsl import ZslError
+from zsl.errors import DataError, SettingError, UnsupportedError
 from zsl.benchmark import vision_language as stage
 from zsl.classification.holdout import quietly
 from zsl.classification.methods.vision_language import weights
@@ -51,15 +52,22 @@ def test_with_no_fit_it_is_the_tower(aviary):
         )
 
 
-def test_the_subject_is_what_most_classes_are(aviary, word_tower):
-    assert fitted(aviary).subject_ == "bird" and fitted(aviary, subject=None).subject_ is None
-    bird, car, fish, jay = np.eye(16)[:4] * 9
-    model = zsl.VisionLanguageClassifier(
-        word_tower({"bird": bird, "car": car, "fish": fish, "jay": bird + jay})
-    )
-    assert model.fit(np.array([bird, car, fish]), ["a", "b", "c"]).subject_ is None
-    alone, told = (zsl.VisionLanguageClassifier(model.model, subject=each) for each in ("auto", "bird"))
-    assert torch.equal(alone.predict_classifiers(["jay"]).texts, told.predict_classifiers(["jay"]).texts)
+def test_the_subject_is_what_most_names_are(word_tower):
+    bird, car, fish, jay, crow = np.eye(16)[:5] * 9
+    tower = word_tower({"bird": bird, "car": car, "fish": fish, "jay": bird + jay, "crow": bird + crow})
+    for names, subject, expected in (
+        (["jay", "crow", "car"], "auto", "bird"),
+        (["jay", "fish", "car"], "auto", None),
+        (["jay", "crow"], None, None),
+    ):
+        assert zsl.VisionLanguageClassifier(tower, subject=subject).add_classes(names).subject_ == expected
+
+
+def test_a_prompt_takes_the_place_of_ours(aviary):
+    x, texts = aviary.test_new[0], TextTower(aviary.tower).embed([f"{name} in flight" for name in aviary.new])
+    model = zsl.VisionLanguageClassifier(aviary.tower).add_classes(aviary.new).set_params(prompt="{} in flight")
+    expected = (20 * normalize(torch.tensor(x[:, : aviary.width])) @ texts.T).softmax(1)
+    np.testing.assert_allclose(model.predict_proba(x), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("described", [slice(0), slice(1), slice(None, None, 3), slice(None)])
@@ -173,7 +181,7 @@ def test_a_saved_model_predicts_with_no_tower(aviary, tmp_path, monkeypatch):
     models = fitted(aviary), zsl.VisionLanguageClassifier(aviary.tower, image_features=zsl.features.Pixels())
     for at, model in enumerate(models):
         model.add_classes(aviary.new).save(tmp_path / f"{at}.pt")
-    monkeypatch.setattr(TextTower, "_files", None)
+    monkeypatch.setattr(TextTower, "files", None)
     monkeypatch.setattr(TextTower, "embed", None)
     for at, model in enumerate(models):
         np.testing.assert_array_equal(
@@ -193,7 +201,7 @@ def test_predicting_imports_nothing_that_only_fitting_needs(aviary, tmp_path):
 
 def test_the_extractor_follows_the_features_trained_on(aviary):
     assert isinstance(fitted(aviary, aviary.train[0][:, : aviary.width]).extractor(), SigLIP)
-    with pytest.raises(ZslError, match="16 further features of your own"):
+    with pytest.raises(UnsupportedError, match="image_features"):
         fitted(aviary).extract(["photo.jpg"])
 
 
@@ -206,19 +214,19 @@ def test_a_fit_on_a_gpu_answers_alike(aviary):
 
 
 @pytest.mark.parametrize(
-    ("use", "message"),
+    ("use", "error", "fact"),
     [
-        (lambda m, x, y: m.fit(x[:, :20], y), "20 columns, and must start with the 32"),
-        (lambda m, x, y: m.add_classes(["jay"]).predict(x[:, :20]), "20 columns, and must start"),
-        (lambda m, x, y: m.add_examples(x[:, :20], y), "20 columns, and must start"),
-        (lambda m, x, y: m.fit(x, y).predict(x[:, :32]), "trained on 48"),
-        (lambda m, x, y: m.add_classes({"jay": [1.0, 2.0]}), "is a vector"),
-        (lambda m, x, y: m.set_params(subject=3).fit(x, y), "subject must be"),
-        (lambda m, x, y: m.predict(x), "no new class"),
+        (lambda m, x, y: m.add_classes(["jay"]).predict(x[:, :20]), DataError, "20 .* 32"),
+        (lambda m, x, y: m.fit(x, y).predict(x[:, :32]), DataError, "32 .* 48"),
+        (lambda m, x, y: m.add_classes({"jay": [1.0, 2.0]}), DataError, "'jay'"),
+        (lambda m, x, y: m.set_params(subject=3).fit(x, y), SettingError, "subject"),
+        (lambda m, x, y: m.set_params(prompt="a bird").add_classes(["jay"]), SettingError, "{}"),
+        (lambda m, x, y: m.fit(x, y).suggest(x, n=-1), SettingError, "-1"),
+        (lambda m, x, y: m.predict(x), DataError, "add_classes"),
     ],
 )
-def test_bad_input_is_named(aviary, use, message):
-    with pytest.raises(ZslError, match=message):
+def test_bad_input_is_named(aviary, use, error, fact):
+    with pytest.raises(error, match=fact):
         use(zsl.VisionLanguageClassifier(aviary.tower), *aviary.train)
 
 

@@ -1,7 +1,10 @@
+import numpy as np
 import pytest
 
-from zsl import ZslWarning
-from zsl.classification.methods.vision_language.prompts import colour_sentences, spoken, spoken_names
+import zsl
+from zsl.errors import DataWarning
+from zsl.features.text.tower import TextTower
+from zsl.classification.methods.vision_language.prompts import colour_sentences, spoken, spoken_names, warn_of_unreadable
 from zsl.experiments.classification.unnamed import struck
 
 
@@ -14,16 +17,30 @@ def test_a_name_is_read_without_its_number(name):
 
 
 def test_a_number_is_read_only_where_nothing_else_tells_classes_apart():
-    names = {"01_boeing_737": (), "02_boeing_747": (), "cessna 172": (), "A380": (), "3d printer": ()}
-    assert spoken_names(names) == ["boeing 737", "boeing 747", "cessna", "a380", "3d printer"]
-    assert spoken_names({"boeing 747": ()}, seen=["boeing 737"]) == ["boeing 747"]
-    assert spoken_names({"class 1": ("A jay.",), "class 2": ("A crow.",)}) == ["class", "class"]
+    read = spoken_names(["01_boeing_737", "02_boeing_747", "cessna 172", "A380", "3d printer", "30 mph", "50 mph"])
+    assert list(read.values()) == ["boeing 737", "boeing 747", "cessna", "a380", "3d printer", "30 mph", "50 mph"]
 
 
-@pytest.mark.parametrize("names", [[7, "jay"], ["1.jay", "2.jay"], ["blue jay", "Blue_Jay"]])
-def test_names_with_no_words_of_their_own_are_warned_of(names):
-    with pytest.warns(ZslWarning, match="no words of their own"):
-        spoken_names(dict.fromkeys(names, ()))
+@pytest.mark.parametrize("unreadable", [[7], ["A-101", "A-102"], ["class 1", "class 2"], ["сойка"], ["jay.", "Jay"]])
+def test_names_that_cannot_be_read_or_told_apart_are_warned_of(unreadable):
+    names = [*unreadable, "crow", "boeing 747", "pâté"]
+    with pytest.warns(DataWarning) as caught:
+        warn_of_unreadable(names, spoken_names(names), "google/siglip-base-patch16-224")
+    assert [name for name in names if repr(str(name)) in str(caught[0].message)] == unreadable
+    assert len(caught) == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_multilingual_checkpoint_reads_other_scripts():
+    assert warn_of_unreadable(["сойка"], spoken_names(["сойка"]), "google/siglip2-base-patch16-224") is None
+
+
+def test_numbers_in_names_are_read_with_descriptions_too(word_tower, monkeypatch):
+    asked, tower, embed = [], word_tower({"sign": np.ones(8)}), TextTower.embed
+    monkeypatch.setattr(TextTower, "embed", lambda *given: asked.extend(given[1]) or embed(*given))
+    model = zsl.VisionLanguageClassifier(tower, prompt="a sign that says {}")
+    model.add_classes({"speed limit 30": "A round sign."}).add_classes({"speed limit 50": "A round sign."})
+    assert {"a sign that says speed limit 30", "a sign that says speed limit 50"} <= set(asked)
 
 
 def test_the_sentences_with_most_colours_are_chosen():
@@ -33,13 +50,4 @@ def test_the_sentences_with_most_colours_are_chosen():
 
 def test_a_name_is_struck_from_its_description_but_for_its_colours():
     text = "Red water Lilies, or red lily-pads, like waters and watering."
-    assert struck("07.Red_Water_Lily", text).split() == [
-        "Red",
-        ",",
-        "or",
-        "red",
-        "-pads,",
-        "like",
-        "and",
-        "watering.",
-    ]
+    assert " ".join(struck("07.Red_Water_Lily", text).split()) == "Red , or red -pads, like and watering."

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image, ImageOps
 
-from zsl.errors import ZslError, ZslWarning
+from zsl.errors import DataError, ZslError, ZslWarning
 from zsl.features.images.base import decoded
 
 MOST_SHOWN = 8
@@ -51,7 +51,7 @@ def _pictures(explanation: Any, rows: list[int], given: Sequence[Any] | None) ->
     """By row. A file that the model remembers may have gone since, which is no fault."""
     if given is not None:
         if max(rows, default=-1) >= len(given):
-            raise ZslError(f"These {len(given)} images are not all that the model was trained on.")
+            raise DataError(f"These {len(given)} images are not all that the model was trained on.")
         return {row: decoded(given[row]) for row in rows}
     pictures = {}
     for row in set(rows) & set(explanation.image_files):

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from zsl.arrays import require_memory
 from zsl.data.splits import place_in_class
-from zsl.errors import ZslError, ZslWarning
+from zsl.errors import SettingError, ZslWarning
 
 EXACT_UP_TO = 10_000
 AUTO_CENTRES = 4_000
@@ -41,7 +41,7 @@ def _count(n_centres: int | str | None, images: int, classes: int) -> int:
         warnings.warn(message, ZslWarning, stacklevel=5)
         return count
     if not isinstance(n_centres, Integral) or n_centres < classes:
-        raise ZslError(
+        raise SettingError(
             f"n_centres must be 'auto', 'all', or a whole number from {classes} (one a class), "
             f"not {n_centres!r}."
         )

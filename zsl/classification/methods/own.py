@@ -16,7 +16,7 @@ from zsl.classification.inputs.preparation import Preparation
 from zsl.classification.inputs.training_set import TrainingSet
 from zsl.classification.model import ESTIMATOR_FIELDS, ZeroShotEstimator
 from zsl.classification.text.descriptions import parse_descriptions
-from zsl.errors import ZslError, ZslWarning, listed
+from zsl.errors import SettingError, ZslWarning, listed
 from zsl.features.images.base import ImageFeatures
 from zsl.storage import stored
 
@@ -54,7 +54,7 @@ class ZeroShotModel(ZeroShotEstimator):
     def check(self, descriptions: Mapping[Any, Any]) -> None:
         for needed in "fit", "predict_classifiers":
             if isinstance(self.method, type) or not hasattr(self.method, needed):
-                raise ZslError(f"A method must be an object with `{needed}`, and {self.method!r} is not.")
+                raise SettingError(f"A method must be an object with `{needed}`, and {self.method!r} is not.")
         if hasattr(self.method, "check"):
             self.method.check(descriptions)
 
@@ -73,7 +73,9 @@ class ZeroShotModel(ZeroShotEstimator):
         own = self.method_.predict_classifiers({name: self._as_given(descriptions[name]) for name in names})
         column = {name: at for at, name in enumerate(np.array(own.classes_, object).tolist())}
         if missing := [name for name in names if name not in column]:
-            raise ZslError(f"The classes_ that {type(self.method).__name__} predicts lack {listed(missing)}.")
+            raise SettingError(
+                f"The classes_ that {type(self.method).__name__} predicts lack {listed(missing)}."
+            )
         columns = [column[name] for name in names]
         return OwnClassifier(class_array(names), own, columns, self.kept_.centres, self.kept_.preparation)
 
@@ -139,7 +141,7 @@ class OwnClassifier(Classifier):
         what = f"The scores of {type(self.own).__name__}"
         scores = as_tensor(self.own.decision_function(as_numpy(x)), what).to(x.device)
         if scores.shape != (expected := (len(x), len(self.own.classes_))):
-            raise ZslError(f"{what} must be (images, classes), {expected}, not {tuple(scores.shape)}.")
+            raise SettingError(f"{what} must be (images, classes), {expected}, not {tuple(scores.shape)}.")
         return scores[:, self.columns]
 
     def decision_function(self, features: Any) -> np.ndarray:

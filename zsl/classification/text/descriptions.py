@@ -7,7 +7,7 @@ import numpy as np
 from torch import Tensor
 
 from zsl.arrays import as_tensor
-from zsl.errors import ZslError, listed
+from zsl.errors import DataError, LimitError, listed
 from zsl.features.text.base import Texts
 
 Parsed: TypeAlias = Texts | Tensor
@@ -23,7 +23,7 @@ def parse_descriptions(descriptions: Any, names_suffice: bool = False) -> dict[A
     if isinstance(descriptions, str | list | tuple | np.ndarray) and len(descriptions):
         names = [descriptions] if isinstance(descriptions, str) else np.array(descriptions, object).tolist()
         if not all(isinstance(name, Hashable) for name in names) or not names_suffice:
-            raise ZslError(
+            raise DataError(
                 "Give the descriptions as a dict: {class: text, texts or vector}. "
                 "Only VisionLanguageClassifier takes a list of names alone."
             )
@@ -36,7 +36,7 @@ def parse_descriptions(descriptions: Any, names_suffice: bool = False) -> dict[A
     first, *others = parsed
     for name in others:
         if kind_of(parsed[name]) != kind_of(parsed[first]):
-            raise ZslError(
+            raise DataError(
                 f"The description of {str(first)!r} is {kind_of(parsed[first])}, "
                 f"and that of {str(name)!r} is "
                 f"{kind_of(parsed[name])}. Describe every class in the same way."
@@ -58,7 +58,7 @@ def seen_descriptions(
             if str(missing[0]) in spelled
             else ""
         )
-        raise ZslError(
+        raise DataError(
             f"There is no description of {listed(missing)}. Add one, or leave out those images.{hint}"
         )
     return parse_descriptions({name: descriptions[name] for name in classes.tolist()})
@@ -66,7 +66,7 @@ def seen_descriptions(
 
 def require_mapping(descriptions: object) -> None:
     if not isinstance(descriptions, Mapping) or not descriptions:
-        raise ZslError(
+        raise DataError(
             "Give the descriptions as a dict of one class or more: {class: text, texts or vector}."
         )
 
@@ -74,7 +74,7 @@ def require_mapping(descriptions: object) -> None:
 def require_kind(descriptions: Mapping[Any, Parsed], kind: str) -> None:
     name, example = next(iter(descriptions.items()))
     if kind_of(example) != kind:
-        raise ZslError(
+        raise DataError(
             f"The description of {str(name)!r} is {kind_of(example)}, and the model was trained on {kind}."
         )
 
@@ -95,11 +95,11 @@ def _parse(name: Any, description: Any) -> Parsed:
     items = [description] if isinstance(description, str) else description
     if isinstance(items, list | tuple) and all(isinstance(item, str) for item in items):
         if any(len(text.encode(errors="replace")) > MAX_TEXT_BYTES for text in items):
-            raise ZslError(f"{what} is over the limit of {MAX_TEXT_BYTES:,} bytes. Shorten it.")
+            raise LimitError(f"{what} is over the limit of {MAX_TEXT_BYTES:,} bytes. Shorten it.")
         if texts := tuple(str(text) for text in items if text.strip()):
             return texts
-        raise ZslError(f"{what} is empty, and this model needs texts. Write one, or leave the class out.")
+        raise DataError(f"{what} is empty, and this model needs texts. Write one, or leave the class out.")
     vector = as_tensor(description, what).cpu() if isinstance(description, list | tuple | Tensor) else None
     if vector is None or vector.ndim != 1 or len(vector) == 0:
-        raise ZslError(f"{what} must be a text, a list of texts or a flat vector, not {description!r:.40}.")
+        raise DataError(f"{what} must be a text, a list of texts or a flat vector, not {description!r:.40}.")
     return vector

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from zsl.classification.text.descriptions import Parsed, kind_of, require_kind
-from zsl.errors import ZslError, ZslWarning, listed
+from zsl.errors import DataError, ZslWarning, listed
 from zsl.features.text.articles import ArticleReader
 from zsl.kernels.bags import BagKernel
 from zsl.kernels.descriptions import DescriptionKernel
@@ -42,7 +42,7 @@ class TextMix:
         mix = mix.fit(readings)
         grams = mix.compare(readings)
         if not grams.any():
-            raise ZslError("The seen classes' descriptions are all alike. Describe what tells them apart.")
+            raise DataError("The seen classes' descriptions are all alike. Describe what tells them apart.")
         if mix.reader:
             # Stop words alone say nothing, unless the seen classes have nothing else.
             has_content = any(len(terms) for terms, _ in readings["appearance"])
@@ -74,7 +74,7 @@ class TextMix:
         each = [kernel.compare(readings[name]).detach().cpu() for name, kernel in self.kernels.items()]
         similarities = torch.stack(each).double()
         if not similarities.isfinite().all():
-            raise ZslError("A text kernel returned NaN or infinity. Check it, and the text features.")
+            raise DataError("A text kernel returned NaN or infinity. Check it, and the text features.")
         return similarities
 
     def _read(self, described: Mapping[Any, Parsed]) -> Readings:
@@ -107,5 +107,5 @@ def report_unknown(names: Sequence[Any], known: Tensor, strict: bool) -> None:
     if unknown := [name for name, is_known in zip(names, known.tolist(), strict=True) if not is_known]:
         fault = f"The description of {listed(unknown)} has no word that the model knows"
         if strict:
-            raise ZslError(f"{fault}. Describe it in the kind of words that describe the seen classes.")
+            raise DataError(f"{fault}. Describe it in the kind of words that describe the seen classes.")
         warnings.warn(f"{fault}, so its classifier is neutral.", ZslWarning, stacklevel=3)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TypeAlias
 
 from zsl.classification.text.descriptions import Parsed
-from zsl.errors import ZslError, check_number, listed
+from zsl.errors import SettingError, check_number, listed
 from zsl.features.text.base import TextFeatures
 from zsl.features.text.tfidf import Tfidf
 from zsl.kernels import ExponentialKernel, GaussianKernel, Kernel, LinearKernel
@@ -36,22 +36,24 @@ def choose_views(
 ) -> Weighted:
     """The built-in views for texts or vectors and the user's `own`, or those of them that `mix` weights."""
     if not isinstance(own, Mapping) or not isinstance(mix, Mapping | None):
-        raise ZslError("mix and text_kernels must each be a dict by the view's name, such as {'lead': 1}.")
+        raise SettingError(
+            "mix and text_kernels must each be a dict by the view's name, such as {'lead': 1}."
+        )
     if wrong := [name for name, kernel in own.items() if not isinstance(kernel, DescriptionKernel)]:
-        raise ZslError(f"text_kernels {listed(wrong)} must have fit and compare, as DSKernel has.")
+        raise SettingError(f"text_kernels {listed(wrong)} must have fit and compare, as DSKernel has.")
     if taken := [name for name in own if name in TEXT_VIEWS]:
-        raise ZslError(f"text_kernels {listed(taken)} is the name of a built-in view. Choose another.")
+        raise SettingError(f"text_kernels {listed(taken)} is the name of a built-in view. Choose another.")
     built_in = TEXT_VIEWS if texts else VECTOR_VIEWS
     views = {name: view for name, view in built_in.items() if encoder or name != "embedding"}
     views |= {name: (kernel, OWN_WEIGHT) for name, kernel in own.items()}
     if mix is None:
         return views
     if unknown := [name for name in mix if name not in views]:
-        raise ZslError(f"mix has no view {listed(unknown)} here. Choose among {listed(views, most=20)}.")
+        raise SettingError(f"mix has no view {listed(unknown)} here. Choose among {listed(views, most=20)}.")
     for name, weight in mix.items():
         check_number(f"The weight of {name!r} in mix", weight, least=0)
     if not any(mix.values()):
-        raise ZslError("mix needs a view with a weight above 0.")
+        raise SettingError("mix needs a view with a weight above 0.")
     return {name: (views[name][0], weight) for name, weight in mix.items() if weight > 0}
 
 

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from zsl.arrays import require_memory, resolve_device
 from zsl.classification.classifier import class_array
+from zsl.classification.holdout import class_splits
 from zsl.classification.inputs.principal_axes import PrincipalAxes
 from zsl.classification.inputs.training_set import KeptImages, TrainingSet
 from zsl.classification.methods.baselines.seen import BaselineClassifier, Scorer, SeenData
@@ -23,8 +24,8 @@ from zsl.classification.text.descriptions import (
     require_kind,
 )
 from zsl.classification.text.mix import report_unknown
-from zsl.data.splits import FOLDS, deal_into_folds
-from zsl.errors import ZslError, check_number, listed
+from zsl.data.splits import FOLDS
+from zsl.errors import SettingError, check_number, listed
 from zsl.features.images.base import ImageFeatures
 from zsl.features.text.base import TextFeatures
 from zsl.features.text.tfidf import Tfidf
@@ -87,9 +88,9 @@ class Baseline(ZeroShotEstimator):
     def check(self, descriptions: Mapping[Any, Any]) -> None:
         """Refuse what cannot work, before any long step."""
         if self.folds not in range(1, FOLDS + 1):
-            raise ZslError(f"A baseline's folds must be from 1 to {FOLDS}, not {self.folds!r}.")
+            raise SettingError(f"A baseline's folds must be from 1 to {FOLDS}, not {self.folds!r}.")
         if self.deal_by not in ("images", "names"):
-            raise ZslError(f"A baseline's deal_by must be 'images' or 'names', not {self.deal_by!r}.")
+            raise SettingError(f"A baseline's deal_by must be 'images' or 'names', not {self.deal_by!r}.")
         check_number("A baseline's max_dimensions", self.max_dimensions, least=1)
         resolve_device(self.device)
         self._stages()
@@ -156,11 +157,11 @@ class Baseline(ZeroShotEstimator):
         known = dict.fromkeys(name for stage in stages for name in stage)
         for name, values in given.items():
             if name not in known:
-                raise ZslError(
+                raise SettingError(
                     f"{type(self).__name__} has no setting {name!r}, only {listed(known, most=9)}."
                 )
             if not isinstance(values, Sequence) or not values:
-                raise ZslError(f"The grid of {name} must be a list of one value or more, not {values!r}.")
+                raise SettingError(f"The grid of {name} must be a list of one value or more, not {values!r}.")
             for value in values if name not in everywhere else ():
                 check_number(name, value, above=0)
         return [{name: given.get(name, values) for name, values in stage.items()} for stage in stages]
@@ -177,13 +178,13 @@ class Baseline(ZeroShotEstimator):
         if self.deal_by == "images":
             order = kept.labels[kept.order(self.random_state)[: len(vectors)]]
 
-        def take(classes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        def take(numbers: np.ndarray) -> tuple[Tensor, Tensor, Tensor]:
+            classes = torch.from_numpy(np.isin(np.arange(len(vectors)), numbers)).to(x.device)
             rows = classes[labels]
             return x[rows], classes.cumsum(0)[labels[rows]] - 1, vectors[classes]
 
-        groups = deal_into_folds(order, FOLDS)[: self.folds]
-        masks = [torch.from_numpy(np.isin(np.arange(len(vectors)), group)).to(x.device) for group in groups]
-        return [HeldOut(self._seen_data(*take(~mask)), *take(mask)) for mask in masks]
+        splits = class_splits(order)[: self.folds]
+        return [HeldOut(self._seen_data(*take(rest)), *take(held_out)) for rest, held_out in splits]
 
     def _tuned(self, folds: list[HeldOut]) -> tuple[Settings, float | None]:
         stages = self._stages()

@@ -10,7 +10,7 @@ from zsl.classification.methods.baselines.base import BASELINE_FIELDS, Baseline,
 from zsl.classification.methods.baselines.linear_models import logistic_regressions
 from zsl.classification.methods.baselines.seen import Scorer, SeenData
 from zsl.classification.text.descriptions import Parsed
-from zsl.errors import ZslError
+from zsl.errors import DataError
 from zsl.storage import stored
 
 
@@ -25,7 +25,7 @@ class DAP(Baseline):
 
     def _check_kind(self, descriptions: list[Parsed]) -> None:
         if not isinstance(descriptions[0], Tensor):
-            raise ZslError(
+            raise DataError(
                 "DAP learns a classifier for each attribute, and these descriptions are texts. "
                 "Use baselines=texts, or describe the classes by attributes."
             )
@@ -35,7 +35,7 @@ class DAP(Baseline):
         prior = (seen.vectors > threshold).float().mean(0)
         varying = (prior > 0) & (prior < 1)
         if not varying.any():
-            raise ZslError("The seen classes all have the same attributes. Describe what tells them apart.")
+            raise DataError("The seen classes all have the same attributes. Describe what tells them apart.")
         had, has = ((values > threshold)[:, varying].float() for values in (seen.vectors, vectors))
         weights = seen.recall(("logistic", c), lambda: logistic_regressions(seen.axes, had[seen.labels], c))
         log_prior = torch.where(has > 0, prior[varying], 1 - prior[varying]).log().sum(1)

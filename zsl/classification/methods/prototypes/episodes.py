@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from zsl.arrays import require_memory
 from zsl.classification.classifier import scores_of
+from zsl.classification.holdout import ClassSplit
 from zsl.classification.methods.prototypes.class_means import (
     Moments,
     Prototypes,
@@ -63,11 +63,11 @@ class Episodes:
     """Scores choices on held-out classes. Each stage is kept, so a choice pays only for what it changes."""
 
     def __init__(
-        self, sample: Sample, views: TextMix, readings: Readings, groups: Sequence[np.ndarray]
+        self, sample: Sample, views: TextMix, readings: Readings, splits: Sequence[ClassSplit]
     ) -> None:
         self.sample, self.labels, self.counts = sample, sample.labels, sample.labels.bincount()
         readings = of_classes(readings, sample.classes)
-        self.episodes = [self._episode(group, views, readings) for group in groups]
+        self.episodes = [self._episode(split, views, readings) for split in splits]
         self._kernel_rows = lru_cache(maxsize=2)(self._compute_kernel_rows)
         self._fitted: dict[tuple[float, float], list[tuple[Prototypes, Tensor]]] = {}
 
@@ -143,10 +143,9 @@ class Episodes:
         learned = None if choice.zeta is None else log_scales[1].exp().item()
         return replace(choice, mix=tuple(log_mix.softmax(0).tolist()), zeta=learned)
 
-    def _episode(self, group: np.ndarray, views: TextMix, readings: Readings) -> Episode:
-        others = np.setdiff1d(np.arange(len(self.counts)), group)
-        held_out, kept = (torch.from_numpy(each).to(self.labels) for each in (group, others))
-        compared = views.fit(of_classes(readings, others)).compare(readings).to(self.labels.device)
+    def _episode(self, split: ClassSplit, views: TextMix, readings: Readings) -> Episode:
+        kept, held_out = (torch.from_numpy(each).to(self.labels) for each in split)
+        compared = views.fit(of_classes(readings, split.kept)).compare(readings).to(self.labels.device)
         tested = torch.isin(self.labels, held_out)
         return Episode(
             held_out=held_out,

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from zsl.arrays import resolve_device
 from zsl.classification.estimate import LEAST_CLASSES as LEAST_CLASSES_TO_ESTIMATE
-from zsl.classification.holdout import class_groups
+from zsl.classification.holdout import class_splits
 from zsl.classification.inputs.sampling import require_room
 from zsl.classification.inputs.training_set import TrainingSet
 from zsl.classification.methods.prototypes.class_means import (
@@ -35,7 +35,11 @@ from zsl.classification.text.descriptions import Parsed, parse_descriptions
 from zsl.classification.text.mix import Readings, TextMix
 from zsl.classification.text.views import choose_views
 from zsl.data.splits import FOLDS
-from zsl.errors import ZslError, ZslWarning, check_number
+from zsl.errors import (
+    SettingError,
+    ZslWarning,
+    check_number,
+)
 from zsl.features.images.base import ImageFeatures
 from zsl.features.locations import portable
 from zsl.features.text.articles import ArticleReader
@@ -141,7 +145,7 @@ class ZeroShotClassifierCV(SeenClassMixture):
         check_number("svm_c", self.svm_c, above=0)
         check_number("repeats", self.repeats, least=0)
         if isinstance(self.image_kernel, DescriptionKernel):
-            raise ZslError("That image_kernel reads texts. Give it in text_kernels.")
+            raise SettingError("That image_kernel reads texts. Give it in text_kernels.")
         resolve_device(self.device)
         parsed = list(parse_descriptions(descriptions).values())
         for kernel in self._text_mix(parsed[0])[0].kernels.values():
@@ -266,12 +270,12 @@ class ZeroShotClassifierCV(SeenClassMixture):
         count = len(sample.classes)
         search = Search(candidates_of(self.get_params(deep=False), sample.has_bandwidth), mix)
         if self.repeats >= 1 and count >= LEAST_CLASSES:
-            rounds = [class_groups(count, 2, self.random_state + at) for at in range(int(self.repeats))]
+            rounds = [class_splits(count, self.random_state + at, 2) for at in range(int(self.repeats))]
             episodes = Episodes(
-                sample, self.text_mix_, readings, [group for each in rounds for group in each]
+                sample, self.text_mix_, readings, [split for each in rounds for split in each]
             )
             search.run(episodes, len(rounds[0]), self.learn_mix, self.through_qp)
-            self.held_out_classes_ = len(rounds[0][0])
+            self.held_out_classes_ = len(rounds[0][0].held_out)
         elif self.repeats >= 1:
             message = (
                 f"{count} classes are too few to hold any out for tuning, which takes {LEAST_CLASSES}. "

@@ -7,7 +7,7 @@ from typing import Any
 from torch import Tensor
 
 from zsl.classification.methods.prototypes.episodes import Choice, Episodes
-from zsl.errors import ZslError, check_number
+from zsl.errors import SettingError, check_number
 
 FIRST_ZETA = 4.0  # the ζ that learning starts from, where no candidate is a number
 
@@ -19,7 +19,7 @@ def candidates_of(settings: Mapping[str, Any], has_bandwidth: bool = True) -> di
         given = settings[name]
         values = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
         if not values:
-            raise ZslError(f"{name} has no candidate. Give a number, or a list of them.")
+            raise SettingError(f"{name} has no candidate. Give a number, or a list of them.")
         for value in values:
             if name in ("nugget", "hubness"):
                 check_number(name, value, least=0)

@@ -25,7 +25,7 @@ from zsl.classification.text.descriptions import Parsed, parse_descriptions
 from zsl.classification.text.mix import TextMix, centred_gram, centred_similarities
 from zsl.classification.text.views import single_view
 from zsl.distributed import from_first_rank
-from zsl.errors import ZslError, check_number
+from zsl.errors import SettingError, check_number
 from zsl.features.images.base import ImageFeatures
 from zsl.features.text.base import TextFeatures
 from zsl.kernels import GaussianKernel, Kernel
@@ -120,9 +120,11 @@ class ZeroShotClassifier(SeenClassMixture):
             check_number(name, getattr(self, name), least=0)
         check_number("svm_c", self.svm_c, above=0)
         if self.lambda1 == self.lambda2 == 0:
-            raise ZslError("With lambda1 and lambda2 both 0 there is nothing to learn. Raise one of them.")
+            raise SettingError(
+                "With lambda1 and lambda2 both 0 there is nothing to learn. Raise one of them."
+            )
         if isinstance(self.image_kernel, DescriptionKernel):
-            raise ZslError(
+            raise SettingError(
                 "That image_kernel reads texts. Use a gaussian, exponential or linear one for images."
             )
         resolve_device(self.device)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from zsl.classification.methods.transfer.optimiser import CompactLBFGS, Evaluation
 from zsl.classification.methods.transfer.problem import TransferLoss, TransferProblem, transfer_loss
 from zsl.distributed import sum_over_ranks, world_size
-from zsl.errors import ZslError
+from zsl.errors import SettingError
 
 PATIENCE = 2  # small steps in a row: one alone can be a poor line search
 
@@ -53,7 +53,9 @@ class DomainTransfer(LightningModule):
         self.manual_backward(share.sum())
         values = [value / world_size() for value in sum_over_ranks(share.detach().double()).tolist()]
         if not sum(values) < torch.inf:
-            raise ZslError("The loss of T is not finite. Check the kernels, and lower lambda1 and lambda2.")
+            raise SettingError(
+                "The loss of T is not finite. Check the kernels, and lower lambda1 and lambda2."
+            )
         assert self.w.grad is not None
         return Evaluation(
             dict(zip(TransferLoss._fields, values, strict=True), total=sum(values)), self.w.grad

@@ -63,8 +63,8 @@ class Experts:
     """What each expert says of some classes.
 
     The first four are the tower's logits for the class's `VIEWS`. The fifth makes up for a name that the
-    tower hardly knows, which scores low even on its own images. The sign of one is that the prompt around it
-    changes its embedding. Each block of features adds two more: the cosine to the class's mean, measured or
+    tower hardly knows, which scores low even on its own images. An unfamiliar name's embedding varies with
+    the prompt. Each block of features adds two more: the cosine to the class's mean, measured or
     predicted, and minus that mean's length, as a long one wins too often.
     """
 

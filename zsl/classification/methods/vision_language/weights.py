@@ -8,14 +8,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from zsl.classification.holdout import class_groups
+from zsl.classification.holdout import class_splits
 from zsl.classification.inputs.sampling import content_order
 from zsl.classification.inputs.training_set import KeptImages, TrainingSet
 from zsl.classification.methods.vision_language.experts import TEXT_EXPERTS, Experts
 from zsl.classification.methods.vision_language.image_space import block_widths, fit_image_space, unit_blocks
 from zsl.classification.methods.vision_language.prompts import VIEWS
 from zsl.classification.methods.vision_language.transfer import ClassTexts, MeanTransfer
-from zsl.data.splits import HELD_OUT_EVERY, place_in_class
+from zsl.data.splits import place_in_class
 from zsl.priors import fit_map
 
 # A few weights need no more, so their cost stops growing here.
@@ -61,7 +61,7 @@ class Sample:
 
 
 @dataclass(frozen=True, eq=False)
-class Episode:
+class ExpertScores:
     """What the experts say of held-out images, where a fifth of the classes plays the new ones."""
 
     sides: tuple[Tensor, Tensor]  # (images, classes, experts), of the seen classes and of the new
@@ -89,16 +89,16 @@ def name_trust(sample: Sample, views: Tensor) -> float:
 def learn_weights(sample: Sample, texts: ClassTexts, trust: float, seed: int) -> Tensor:
     """(2, experts + 1): the weights and the offset for seen classes, and those for new ones."""
     texts = texts[sample.classes]
-    episodes = list(_episodes(sample, texts, trust, seed))
-    measured = any(episode.first_new for episode in episodes)
+    folds = list(_held_out_scores(sample, texts, trust, seed))
+    measured = any(fold.first_new for fold in folds)
     mean, deviation = _prior(sample, texts, trust, measured)
     if not measured:
         return _from_levels(mean, _usual_levels(sample, texts))
-    levels = _own_levels(episodes)
+    levels = _own_levels(folds)
 
     def negative_log_likelihood(weights: Tensor) -> Tensor:
         # Each class counts as one observation beside the prior, however many images it has.
-        return len(sample.classes) * _loss(episodes, _from_levels(weights, levels))
+        return len(sample.classes) * _loss(folds, _from_levels(weights, levels))
 
     lowest = torch.zeros_like(mean)  # no weight is negative, though an offset may be
     lowest[:, -1] = -torch.inf
@@ -129,9 +129,9 @@ def _prior(sample: Sample, texts: ClassTexts, trust: float, measured: bool) -> t
     return torch.from_numpy(mean), torch.from_numpy(deviation)
 
 
-def _own_levels(episodes: Sequence[Episode]) -> Tensor:
+def _own_levels(folds: Sequence[ExpertScores]) -> Tensor:
     """(2, experts): what the experts usually say of an image's own class, seen or new."""
-    levels = torch.stack([torch.cat([each.own(side) for each in episodes]).mean(0) for side in (0, 1)])
+    levels = torch.stack([torch.cat([each.own(side) for each in folds]).mean(0) for side in (0, 1)])
     levels[0, : len(TEXT_EXPERTS)] = levels[1, : len(TEXT_EXPERTS)]  # a text scores alike, seen or new
     return levels
 
@@ -147,15 +147,12 @@ def _usual_levels(sample: Sample, texts: ClassTexts) -> Tensor:
     )
 
 
-def _episodes(sample: Sample, texts: ClassTexts, trust: float, seed: int) -> Iterator[Episode]:
+def _held_out_scores(sample: Sample, texts: ClassTexts, trust: float, seed: int) -> Iterator[ExpertScores]:
     count, labels, device = len(sample.classes), sample.labels, sample.images.device
-    place, sizes = place_in_class(labels), np.bincount(labels)
-    for fold, new in enumerate(class_groups(count, 1, seed) if count >= 3 else ()):
-        seen = np.setdiff1d(np.arange(count), new)
-        is_new = np.isin(labels, new)
-        spare = ~is_new & (place % HELD_OUT_EVERY == fold) & (sizes[labels] > 1)
-        columns = np.argsort(np.concatenate([seen, new]))[labels]
-        trained = np.flatnonzero(~is_new & ~spare)
+    place = place_in_class(labels)
+    for turn, split in enumerate(class_splits(count, seed) if count >= 3 else ()):
+        (seen, new), (train, spare, is_new) = split, split.images(labels, turn)
+        columns, trained = np.argsort(np.concatenate([seen, new]))[labels], np.flatnonzero(train)
         tested = np.concatenate([np.flatnonzero(spare), np.flatnonzero(is_new & (place < TESTED_A_CLASS))])
         known, targets = (torch.from_numpy(columns[rows]).to(device) for rows in (trained, tested))
 
@@ -169,15 +166,15 @@ def _episodes(sample: Sample, texts: ClassTexts, trust: float, seed: int) -> Ite
             Experts.of(space, texts.views[seen], means, units)(sample.images[tested]),
             Experts.of(space, texts.views[new], predicted, units)(sample.images[tested]),
         )
-        yield Episode(sides, targets, int(spare.sum()), 1 / targets.bincount()[targets])
+        yield ExpertScores(sides, targets, int(spare.sum()), 1 / targets.bincount()[targets])
 
 
-def _loss(episodes: Sequence[Episode], weights: Tensor) -> Tensor:
+def _loss(folds: Sequence[ExpertScores], weights: Tensor) -> Tensor:
     """The cross-entropy among all classes, with seen and new images alike, plus that among the new alone."""
     sums, totals = [], []
-    for episode in episodes:
-        seen, new = (side @ own[:-1] + own[-1] for side, own in zip(episode.sides, weights, strict=True))
-        at, targets, shares = episode.first_new, episode.targets, episode.shares
+    for fold in folds:
+        seen, new = (side @ own[:-1] + own[-1] for side, own in zip(fold.sides, weights, strict=True))
+        at, targets, shares = fold.first_new, fold.targets, fold.shares
         among_all = cross_entropy(torch.cat([seen, new], 1), targets, reduction="none") * shares
         among_new = cross_entropy(new[at:], targets[at:] - seen.shape[1], reduction="none") * shares[at:]
         sums.append(torch.stack([among_all[:at].sum(), among_all[at:].sum() + 2 * among_new.sum()]))

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from zsl.classification.methods.transfer.svm.seen_svms import fit_seen_svms
-from zsl.errors import ZslError, check_number
+from zsl.errors import SettingError, check_number
 from zsl.kernels import ExponentialKernel, Kernel
 from zsl.kernels.base import RadialKernel, fit_kernel
 from zsl.kernels.combined import CombinedKernel, Term
@@ -46,11 +46,13 @@ class MKL:
             or not self.kernels
             or not all(map(_on_vectors, self.kernels))
         ):
-            raise ZslError(
+            raise SettingError(
                 f"MKL's kernels must be a list of kernels on image features, not {self.kernels!r}."
             )
         if self.widths is not None and not (isinstance(self.widths, Sequence) and self.widths):
-            raise ZslError(f"MKL's widths must be a list with a number for each block, not {self.widths!r}.")
+            raise SettingError(
+                f"MKL's widths must be a list with a number for each block, not {self.widths!r}."
+            )
         for width in self.widths or ():
             check_number("The width of a block", width, least=1)
         check_number("MKL's svm_c", self.svm_c, above=0)
@@ -58,12 +60,12 @@ class MKL:
         check_number("MKL's max_images", self.max_images, least=10)
 
     def __call__(self, x: Tensor, y: Tensor) -> Tensor:
-        raise ZslError("MKL has no weights yet: use the kernel that its fit(features, labels) returns.")
+        raise SettingError("MKL has no weights yet: use the kernel that its fit(features, labels) returns.")
 
     def fit(self, x: Tensor, labels: Tensor) -> CombinedKernel:
         widths = [int(width) for width in self.widths or [x.shape[1]]]
         if sum(widths) != x.shape[1]:
-            raise ZslError(
+            raise SettingError(
                 f"MKL's widths add up to {sum(widths)}, and the features have {x.shape[1]} columns."
             )
         rows = self._sample(labels)
@@ -116,7 +118,7 @@ def leave_one_out_accuracy(gram: Tensor, labels: Tensor) -> float:
     eye = torch.eye(len(gram), dtype=gram.dtype, device=gram.device)
     factor, failed = torch.linalg.cholesky_ex(gram + 1 + RIDGE * eye)
     if failed:
-        raise ZslError("One of MKL's kernels is not positive semi-definite. Check it, or leave it out.")
+        raise SettingError("One of MKL's kernels is not positive semi-definite. Check it, or leave it out.")
     inverse, targets = torch.cholesky_inverse(factor), eye[labels, : int(labels.max()) + 1]
     held_out = targets - inverse @ targets / inverse.diagonal()[:, None]
     return float((held_out.argmax(1) == labels).float().mean())

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from zsl.classification.methods.transfer.svm.box_qp import PROBLEMS_AT_A_TIME
 from zsl.classification.methods.transfer.svm.svm_dt_exact import solve_exactly
 from zsl.classification.methods.transfer.svm.svm_dt_screening import CappedSimplexQP, screen
-from zsl.errors import ZslError, check_number
+from zsl.errors import DataError, SettingError, check_number
 from zsl.storage import stored
 
 DEFAULT_C_TIMES_N = 8
@@ -78,7 +78,7 @@ class SVMDT(nn.Module):
         """Refuse settings that have no solution on so many images."""
         self._check_settings()
         if self._cap(n_images) * n_images < 1 - 1e-9:
-            raise ZslError(
+            raise SettingError(
                 f"SVM-DT has no solution with C={self.C:g} on {n_images:,} images: C × N must be at least 1. "
                 f"Raise C to {1.001 / n_images:.4g} or more, or leave it unset for {DEFAULT_C_TIMES_N}/N."
             )
@@ -90,7 +90,7 @@ class SVMDT(nn.Module):
     def set_params(self, **params: Any) -> "SVMDT":
         for name, value in params.items():
             if name not in self.get_params():
-                raise ZslError(f"SVMDT has no setting {name!r}: it has C, zeta, l and anchored.")
+                raise SettingError(f"SVMDT has no setting {name!r}: it has C, zeta, l and anchored.")
             setattr(self, name, value)
         return self
 
@@ -146,7 +146,7 @@ class SVMDT(nn.Module):
             return
         best, row = (-scale * (problem.cost * problem.cheapest(problem.cost)).sum(1)).min(0)
         if self.l > best:
-            raise ZslError(
+            raise SettingError(
                 f"SVM-DT has no solution with l={self.l:g}: classifier {int(row)} (from 0) can reach "
                 f"{float(best):.6g} at most. Lower l below that, raise C, or leave l unset."
             )
@@ -156,7 +156,7 @@ def _unit_of(gram: Tensor) -> float:
     """The power of two nearest to the mean diagonal. The solvers' tolerances are in this unit."""
     mean = float(gram.detach().diagonal().double().mean())
     if not mean > 0:
-        raise ZslError(
+        raise DataError(
             f"SVM-DT got a Gram matrix whose diagonal is {'zero' if mean == 0 else 'negative'}, "
             "so it cannot compare the images. Check the image kernel and the features."
         )
@@ -165,10 +165,10 @@ def _unit_of(gram: Tensor) -> float:
 
 def _check_inputs(gram: Tensor, beta_dt: Tensor) -> None:
     if beta_dt.ndim != 2 or gram.shape != (beta_dt.shape[1],) * 2 or len(gram) == 0:
-        raise ZslError(
+        raise DataError(
             f"SVM-DT takes an (N, N) Gram matrix and (m, N) coefficients without the bias, "
             f"not {tuple(gram.shape)} and {tuple(beta_dt.shape)}."
         )
     for name, values in ("Gram matrix", gram), ("coefficients", beta_dt):
         if not math.isfinite(values.detach().sum()):
-            raise ZslError(f"SVM-DT got NaN or infinity in its {name}. Check the features and descriptions.")
+            raise DataError(f"SVM-DT got NaN or infinity in its {name}. Check the features and descriptions.")

@@ -12,7 +12,7 @@ from torch.overrides import TorchFunctionMode
 
 from zsl.classification.methods.transfer.svm.active_set import HELD_STILL, submatrices
 from zsl.classification.methods.transfer.svm.svm_dt_screening import CappedSimplexQP
-from zsl.errors import ConvergenceWarning, ZslError
+from zsl.errors import ConvergenceWarning, UnsupportedError
 
 DOUBTFUL = 3  # variables at each bound that are opened too, because their gradient nearly lets them go
 NEAR = 0.01  # an open variable has its bounds only where the screened value is this close to one
@@ -131,7 +131,7 @@ def _subspace_of_the_optimum(
 def _qpth(quadratic: Tensor, linear: Tensor, edge_values: Tensor, weights: Tensor, left: Tensor) -> Tensor:
     """One batched call. The first row of `weights` must meet what is `left`, and any other stay below it."""
     if not find_spec("qpth"):  # on Python 3.13, pip does not bring it
-        raise ZslError("SVM-DT needs qpth. Install it with: pip install --no-deps qpth")
+        raise UnsupportedError("SVM-DT needs qpth. Install it with: pip install --no-deps qpth")
     from qpth.qp import QPFunction  # slow to import
 
     eye = torch.eye(linear.shape[1], dtype=linear.dtype, device=linear.device)
