@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from zsl.errors import ZslError
+from zsl.errors import DataError, LimitError, SettingError
 from zsl.memory import available_memory
 
 
@@ -17,9 +17,9 @@ def resolve_device(device: str | torch.device) -> torch.device:
     try:
         resolved = torch.device(device)
     except (RuntimeError, TypeError) as error:
-        raise ZslError(f"Unknown device {device!r}: use 'auto', 'cpu', 'cuda' or 'cuda:N'.") from error
+        raise SettingError(f"Unknown device {device!r}: use 'auto', 'cpu', 'cuda' or 'cuda:N'.") from error
     if resolved.type == "cuda" and (resolved.index or 0) >= torch.cuda.device_count():
-        raise ZslError(f"The device {str(device)!r} is not on this machine: use 'auto' or 'cpu'.")
+        raise SettingError(f"The device {str(device)!r} is not on this machine: use 'auto' or 'cpu'.")
     return resolved
 
 
@@ -32,11 +32,11 @@ def as_tensor(values: Any, what: str, dtype: torch.dtype = torch.float32, first_
             exact = np.float32 if dtype == torch.float32 else np.float64
             tensor = torch.from_numpy(np.array(values, dtype=exact, order="C")).to(dtype)
         except (TypeError, ValueError) as error:
-            raise ZslError(f"{what} must be numbers, in rows of one length ({error}).") from error
+            raise DataError(f"{what} must be numbers, in rows of one length ({error}).") from error
     finite = torch.atleast_1d(tensor.isfinite())
     if not finite.all():
         row = first_row + int((~finite).nonzero()[0, 0])
-        raise ZslError(f"{what}: row {row} (from 0) holds NaN or infinity. Remove or repair it.")
+        raise DataError(f"{what}: row {row} (from 0) holds NaN or infinity. Remove or repair it.")
     return tensor
 
 
@@ -57,7 +57,7 @@ def require_memory(needed: float, device: torch.device, what: str, advice: str) 
     """Refuse work that cannot fit, before it starts."""
     free = free_memory(device)
     if needed > free:
-        raise ZslError(
+        raise LimitError(
             f"{what} needs {needed / 2**30:,.1f} GiB, "
             f"and {device} has {free / 2**30:,.1f} GiB free: {advice}."
         )

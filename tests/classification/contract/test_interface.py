@@ -8,8 +8,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 import zsl
-from zsl.errors import UnknownNameError, UnsupportedError
 from zsl.classification.method import Method
+from zsl.errors import UnknownNameError, UnsupportedError
 
 
 def test_a_method_supplies_two_things():

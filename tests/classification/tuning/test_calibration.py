@@ -6,9 +6,9 @@ import torch
 
 import zsl
 from zsl import SVMDT, ZeroShotClassifier, ZslWarning
-from zsl.errors import DataError, SettingError
 from zsl.classification.calibration import Calibration
 from zsl.classification.holdout import HeldOutScores
+from zsl.errors import DataError, SettingError
 
 
 def test_it_recovers_the_scales_and_offset_of_a_known_model():

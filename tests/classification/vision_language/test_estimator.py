@@ -7,13 +7,13 @@ import torch
 from torch.nn.functional import normalize
 
 import zsl
-from zsl.errors import DataError, SettingError, UnsupportedError
 from zsl.benchmark import vision_language as stage
 from zsl.classification.holdout import quietly
 from zsl.classification.methods.vision_language import weights
 from zsl.classification.methods.vision_language.alone import VisionLanguageAlone
 from zsl.classification.methods.vision_language.experts import Experts
 from zsl.classification.methods.vision_language.image_space import fit_image_space, unit_blocks
+from zsl.errors import DataError, SettingError, UnsupportedError
 from zsl.features import SigLIP
 from zsl.features.text.tower import TextTower
 
@@ -65,7 +65,9 @@ def test_the_subject_is_what_most_names_are(word_tower):
 
 def test_a_prompt_takes_the_place_of_ours(aviary):
     x, texts = aviary.test_new[0], TextTower(aviary.tower).embed([f"{name} in flight" for name in aviary.new])
-    model = zsl.VisionLanguageClassifier(aviary.tower).add_classes(aviary.new).set_params(prompt="{} in flight")
+    model = (
+        zsl.VisionLanguageClassifier(aviary.tower).add_classes(aviary.new).set_params(prompt="{} in flight")
+    )
     expected = (20 * normalize(torch.tensor(x[:, : aviary.width])) @ texts.T).softmax(1)
     np.testing.assert_allclose(model.predict_proba(x), expected, atol=1e-4)
 

@@ -42,7 +42,8 @@ def test_order_copies_and_mended_mistakes_change_nothing(aviary, seed, with_pile
         mistake,
         reopen,
     ]
-    model = zsl.VisionLanguageClassifier(aviary.tower).add_classes(names[-1:])
+    model = zsl.VisionLanguageClassifier(aviary.tower, image_features=zsl.features.Pixels())
+    model.add_classes(names[-1:])
     for at in random.permutation(len(steps)):
         model = steps[at](model)
     assert model.image_counts_ == plain.image_counts_ and model.unlabelled_count_ == len(pile)
@@ -112,10 +113,10 @@ def test_names_that_come_before_such_features_are_warned_of_too(aviary):
 @pytest.fixture
 def photographs(tmp_path):
     random, paths = np.random.default_rng(0), []
-    for colour, name in enumerate(("red", "green", "blue")):
+    for stripe, name in enumerate(("left", "middle", "right")):
         (folder := tmp_path / "Alice" / "photos" / name).mkdir(parents=True)
         for at in range(4):
-            pixels = random.integers(0, 90, (8, 8, 3)) + 160 * np.eye(3)[colour]
+            pixels = random.integers(0, 90, (8, 8, 3)) + 160 * (np.arange(8) // 3 == stripe)[:, None]
             paths.append(folder / f"{at}.png")
             Image.fromarray(pixels.astype(np.uint8)).save(paths[-1])
     return paths, [path.parent.name for path in paths]
@@ -140,5 +141,5 @@ def test_a_saved_model_names_no_folder_and_finds_its_images(photographs, tmp_pat
     assert loaded.labelled_files_ == list(map(str, paths))
     (tmp_path / "Alice").rename(tmp_path / "Bob")
     assert loaded.labelled_files_ == [path.name for path in paths]
-    shown = loaded.explain("blue", images=tmp_path / "Bob").image_files
+    shown = loaded.explain("right", images=tmp_path / "Bob").image_files
     assert shown and all(file == str(paths[row]).replace("Alice", "Bob") for row, file in shown.items())

@@ -2,10 +2,15 @@ import numpy as np
 import pytest
 
 import zsl
+from zsl.classification.methods.vision_language.prompts import (
+    colour_sentences,
+    spoken,
+    spoken_names,
+    warn_of_unreadable,
+)
 from zsl.errors import DataWarning
-from zsl.features.text.tower import TextTower
-from zsl.classification.methods.vision_language.prompts import colour_sentences, spoken, spoken_names, warn_of_unreadable
 from zsl.experiments.classification.unnamed import struck
+from zsl.features.text.tower import TextTower
 
 
 @pytest.mark.parametrize(
@@ -17,11 +22,23 @@ def test_a_name_is_read_without_its_number(name):
 
 
 def test_a_number_is_read_only_where_nothing_else_tells_classes_apart():
-    read = spoken_names(["01_boeing_737", "02_boeing_747", "cessna 172", "A380", "3d printer", "30 mph", "50 mph"])
-    assert list(read.values()) == ["boeing 737", "boeing 747", "cessna", "a380", "3d printer", "30 mph", "50 mph"]
+    read = spoken_names(
+        ["01_boeing_737", "02_boeing_747", "cessna 172", "A380", "3d printer", "30 mph", "50 mph"]
+    )
+    assert list(read.values()) == [
+        "boeing 737",
+        "boeing 747",
+        "cessna",
+        "a380",
+        "3d printer",
+        "30 mph",
+        "50 mph",
+    ]
 
 
-@pytest.mark.parametrize("unreadable", [[7], ["A-101", "A-102"], ["class 1", "class 2"], ["сойка"], ["jay.", "Jay"]])
+@pytest.mark.parametrize(
+    "unreadable", [[7], ["A-101", "A-102"], ["class 1", "class 2"], ["сойка"], ["jay.", "Jay"]]
+)
 def test_names_that_cannot_be_read_or_told_apart_are_warned_of(unreadable):
     names = [*unreadable, "crow", "boeing 747", "pâté"]
     with pytest.warns(DataWarning) as caught:
@@ -40,6 +57,7 @@ def test_numbers_in_names_are_read_with_descriptions_too(word_tower, monkeypatch
     monkeypatch.setattr(TextTower, "embed", lambda *given: asked.extend(given[1]) or embed(*given))
     model = zsl.VisionLanguageClassifier(tower, prompt="a sign that says {}")
     model.add_classes({"speed limit 30": "A round sign."}).add_classes({"speed limit 50": "A round sign."})
+    model.calibrate()
     assert {"a sign that says speed limit 30", "a sign that says speed limit 50"} <= set(asked)
 
 

@@ -226,20 +226,22 @@ class VisionLanguageClassifier(ZeroShotEstimator):
             warn_of_drowned_features(positions, preparation.columns, block)
 
     def _follow_edit(self, earlier: "VisionLanguageClassifier") -> None:
-        before, after = earlier._labelled_names(), self._labelled_names()
-        images, same_classes = self._images, earlier._spoken() == self._spoken()
-        same_texts = earlier._class_list.descriptions == self._class_list.descriptions
-        if not (same_classes and same_texts and earlier._class_list.names == self._class_list.names):
+        if earlier._reads_text and not self._reads_text:
+            self._warn_of_added(self._text_only())
+        before, after = earlier._readings(), self._readings()
+        if list(before.items()) != list(after.items()):
             self._embeddings = self.new_classifier_ = None
-            if self._has_fit and earlier.subject_ != self.subject_:
-                self._drop_fit()
-        if not self._has_fit or images is None:
+        if not self._has_fit:
             return
-        old = earlier._held.labels
-        only_more = images.labels[: len(old)] == old and before.items() <= after.items()
-        # With no views at hand a refit would need the tower, which further labels must not.
-        if not only_more or (
-            len(images.labels) > len(old) and (self._embeddings is None or self._embeddings.views is not None)
+        old, images = earlier._held.labels, self._held
+        # A file may hold a transfer and no views. Further labels must not then need the tower.
+        irreplaceable = self._embeddings is not None and self._embeddings.views is None and self._text_only()
+        if (
+            self.unlabelled_count_
+            or images.labels[: len(old)] != old
+            or (sum(images.counts.values()) > self.kept_.counts.sum() and not irreplaceable)
+            or any(after.get(name) != before[name] for name in earlier._held.counts)
+            or earlier.subject_ != self.subject_
         ):
             self._drop_fit()
 
@@ -393,12 +395,10 @@ class VisionLanguageClassifier(ZeroShotEstimator):
         read = spoken_names(read_as.values())
         return {name: read[given] for name, given in read_as.items()}
 
-    def _labelled_names(self) -> dict[Any, tuple[str, Any]]:
-        """What is read of each class that has a labelled image."""
-        read, descriptions = self._spoken(), self._class_list.descriptions
-        return {
-            name: (read[name], descriptions[name]) for name in (self._images.counts if self._images else ())
-        }
+    def _readings(self) -> dict[Any, tuple[str, Any]]:
+        """Each class's name as it is read, and its description."""
+        read = self._spoken()
+        return {name: (read[name], texts) for name, texts in self._class_list.descriptions.items()}
 
     def _class_embeddings(self) -> ClassEmbeddings:
         if self._embeddings is None:
