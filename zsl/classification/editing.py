@@ -126,6 +126,18 @@ class EditableModel(ModelState):
             images = images.without_labels(np.flatnonzero([label in gone for label in images.labels]))
         return self._edit(self._class_list.without(gone), images)
 
+    def merge_classes(self: Model, old: Any, into: Any) -> Model:
+        """Give the labelled images of `old` the label `into`, and take `old` out."""
+        self._require_ready()
+        (old, into), images = self._class_list.find([old, into]), self._images
+        if old == into:
+            raise DataError(f"{str(old)!r} cannot be merged into itself. Name two classes.")
+        if images is not None:
+            moved = np.array([label == old for label in images.labels], bool)
+            labels = [into if label == old else label for label in images.labels]
+            images = replace(images, labels=labels, is_example=images.is_example | moved)
+        return self._edit(self._class_list.without([old]), images)
+
     def rename_class(self: Model, old: Any, new: Any) -> Model:
         """Change a name and no answer, except that a method that reads names reads an added one again."""
         self._require_ready()

@@ -141,6 +141,12 @@ def test_a_file_holds_nothing_of_a_removed_class_and_no_folder(case, world, tmp_
     assert not any(row.numpy().tobytes() in content for row in (*held, *torch.from_numpy(x[:8])))
 
 
+def test_merging_a_misspelt_class_keeps_its_labels(model, world):
+    (x, y), right = world.examples, deepcopy(model).add_examples(*world.examples)
+    model.add_examples(x, ["typo", "typo", *y[2:]]).merge_classes("TYPO", world.new[0])
+    np.testing.assert_allclose(model.predict_proba(x), right.predict_proba(x), atol=1e-4)
+
+
 def test_renaming_changes_the_name_alone(model, world):
     x = model.add_examples(*world.examples) and world.test_new[0]
     before = model.predict_proba(x)
@@ -174,6 +180,7 @@ REFUSED = {
     "unknown class": (lambda m, w: m.remove_classes([w.new[0], "toy 99"]), UnknownNameError),
     "every class": (lambda m, w: m.remove_classes(w.seen + w.new), DataError),
     "taken name": (lambda m, w: m.rename_class(w.new[0], w.seen[0]), DataError),
+    "merged into itself": (lambda m, w: m.merge_classes(w.new[0], w.new[0].upper()), DataError),
     "empty name": (lambda m, w: m.rename_class(w.new[0], " "), DataError),
     "reserved name": (lambda m, w: m.rename_class(w.new[0], "None of these"), DataError),
     "too few columns": (lambda m, w: m.add_examples(w.examples[0][:, 1:], w.examples[1]), DataError),
