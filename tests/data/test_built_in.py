@@ -9,7 +9,7 @@ from scipy.io import loadmat
 from zsl.data.downloads import DEEP_DRAWING
 from zsl.data.sets.birds import load_birds
 from zsl.data.sets.flowers import load_flowers
-from zsl.errors import ZslError, ZslWarning
+from zsl.errors import DataError, UnreadableFileError, ZslWarning
 
 
 @pytest.fixture
@@ -31,10 +31,10 @@ def test_precomputed_features_need_no_photographs(two_birds):
 
 
 def test_what_is_missing_is_named(two_birds):
-    with pytest.raises(ZslError, match=r"no precomputed features at .*g\.npz"):
+    with pytest.raises(UnreadableFileError, match=r"g\.npz"):
         load_birds(precomputed="g")
     (two_birds / "descriptions/002.Wren.txt").unlink()
-    with pytest.raises(ZslError, match=r"no description of '002\.Wren'"):
+    with pytest.raises(DataError, match=r"002\.Wren"):
         load_birds(precomputed="f")
 
 

@@ -6,7 +6,7 @@ from scipy.io import savemat
 
 from zsl.data.layouts.description_files import read_descriptions
 from zsl.data.sets.own import load_own
-from zsl.errors import ZslError
+from zsl.errors import AmbiguousInputError, DataError, UnreadableFileError
 
 VECTORS = np.arange(12).reshape(3, 4) / 2 + 0.25
 
@@ -26,7 +26,7 @@ def test_rows_are_counted_as_the_labels_prove_or_a_list_says(files, name):
     assert described(name, [0, 1])[1] == dict(zip("012", VECTORS.tolist(), strict=True))
     assert described(name, [1, 3])[1] == dict(zip("123", VECTORS.tolist(), strict=True))
     for unclear in [1, 2], ["jay", "wren"]:
-        with pytest.raises(ZslError, match=r"data\.class_names=FILE"):
+        with pytest.raises(AmbiguousInputError, match=r"data\.class_names=FILE"):
             described(name, unclear)
     files(texts={"list.txt": "     3\tbee|     1\tblue+jay|     2\twren|"})
     expected = dict(zip(["blue+jay", "wren", "bee"], VECTORS.tolist(), strict=True))
@@ -35,10 +35,10 @@ def test_rows_are_counted_as_the_labels_prove_or_a_list_says(files, name):
 
 def test_a_list_of_another_length_is_refused(files):
     files(texts={"m.txt": "1 0 1|0 1 1", "classes.txt": "a|b|c|d"})
-    with pytest.raises(ZslError, match=r"2 rows of 3 numbers, and classes\.txt lists 4"):
+    with pytest.raises(DataError, match=r"2 rows of 3 numbers, and classes\.txt lists 4"):
         read_descriptions(Path("m.txt"))
     files(texts={"m.txt": "1 0 1||0 1"})
-    with pytest.raises(ZslError, match="row 3: it has 2 numbers"):
+    with pytest.raises(UnreadableFileError, match="row 3"):
         read_descriptions(Path("m.txt"))
 
 

@@ -7,7 +7,7 @@ from zsl.data.layouts.columns import is_id_name
 from zsl.data.layouts.description_files import read_descriptions
 from zsl.data.layouts.reader import Hints
 from zsl.data.sets.own import load_own
-from zsl.errors import ZslError, ZslWarning
+from zsl.errors import AmbiguousInputError, DataError, UnknownNameError, ZslWarning
 
 
 def classes_of(files, text, hints=None, name="d.csv"):
@@ -48,7 +48,9 @@ def test_the_class_column_is_found(files, text):
     ],
 )
 def test_two_possible_columns_are_a_question_unless_something_settles_it(files, name, text):
-    with pytest.raises(ZslError, match=r"such as 'Aves'.*data\.class_column=NAME, or --class-column"):
+    with pytest.raises(
+        AmbiguousInputError, match=r"such as 'Aves'.*data\.class_column=NAME, or --class-column"
+    ):
         classes_of(files, text, name=name)
     assert classes_of(files, text, Hints("Species"), name)[0] == "jay"
     assert classes_of(files, text, Hints(known=["Jay"]), name)[0] == "jay"
@@ -64,7 +66,7 @@ def test_two_possible_columns_are_a_question_unless_something_settles_it(files, 
     ],
 )
 def test_a_class_above_a_lower_rank_is_a_question(files, text):
-    with pytest.raises(ZslError, match="could name the class"):
+    with pytest.raises(AmbiguousInputError, match="--class-column"):
         classes_of(files, text)
 
 
@@ -79,12 +81,12 @@ def test_a_model_of_numbered_classes_is_given_numbers(files):
 
 @pytest.mark.parametrize("text", ["jay: A blue bird.|wren: A brown one.", "jay 1 0 0|wren 0 1 1"])
 def test_lines_of_descriptions_are_no_list_of_names(files, text):
-    with pytest.raises(ZslError, match="a class and its description"):
+    with pytest.raises(DataError):
         classes_of(files, text, name="d.txt")
 
 
 def test_a_first_row_of_attributes_is_no_header(files):
-    with pytest.raises(ZslError, match="no column 'class'"):
+    with pytest.raises(DataError, match="--class-column"):
         classes_of(files, "jay,0.5,0.25|wren,0.1,0.2")
 
 
@@ -97,9 +99,9 @@ def test_the_descriptions_settle_the_column_of_the_labels(files):
         },
     )
     assert load_own("d.csv", "t.csv").classes == ["sick", "well"]
-    with pytest.raises(ZslError, match="could name the class"):
+    with pytest.raises(AmbiguousInputError, match="--class-column"):
         load_own(images="t.csv")
-    with pytest.raises(ZslError, match="No table has the class column 'speces'"):
+    with pytest.raises(UnknownNameError, match="'speces'"):
         load_own("d.csv", "t.csv", class_column="speces")
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from zsl.data.layouts import description_files
 from zsl.data.layouts.description_files import read_descriptions
-from zsl.errors import ZslError, ZslWarning
+from zsl.errors import DataError, LimitError, ZslWarning
 
 TEXTS = {"Grünfink": ("Green, with yellow.", "Eats seeds."), "メジロ": ("A white eye-ring.",)}
 ROWS = [(name, text) for name, texts in TEXTS.items() for text in texts]
@@ -108,7 +108,7 @@ def test_a_column_of_remarks_is_no_attribute(tmp_path):
     ],
 )
 def test_faults_are_named_with_their_place(tmp_path, name, text, message):
-    with pytest.raises(ZslError, match=message):
+    with pytest.raises(DataError, match=message):
         read(tmp_path, name, text)
 
 
@@ -116,5 +116,5 @@ def test_a_long_article_is_read_whole_up_to_the_limit(tmp_path, monkeypatch):
     table = "class,description\njay," + "a" * 500_000
     assert read(tmp_path, "d.csv", table).descriptions == {"jay": ("a" * 500_000,)}
     monkeypatch.setattr(description_files, "MAX_TEXT_BYTES", 499_999)
-    with pytest.raises(ZslError, match="row 2: the text has more than 499,999 bytes"):
+    with pytest.raises(LimitError, match=r"row 2: .*499,999"):
         read(tmp_path, "d.csv", table)

@@ -7,7 +7,7 @@ from scipy.io import savemat
 
 from zsl.data.formats import array_files, sizes
 from zsl.data.layouts.feature_files import holds_features, read_features
-from zsl.errors import ZslError
+from zsl.errors import DataError, LimitError, UnreadableFileError
 
 FEATURES = np.random.default_rng(0).normal(size=(6, 4)).astype(np.float32)
 WITH_NAN = np.where(np.arange(6)[:, None] == 4, np.nan, FEATURES)
@@ -40,7 +40,7 @@ def test_a_large_file_is_mapped(tmp_path, monkeypatch, name, features):
 def test_a_compressed_file_that_cannot_fit_is_refused(tmp_path, monkeypatch):
     np.savez_compressed(tmp_path / "f.npz", features=FEATURES)
     monkeypatch.setattr(sizes, "available_memory", lambda: 100)
-    with pytest.raises(ZslError, match="too large to unpack"):
+    with pytest.raises(LimitError):
         read_features(tmp_path / "f.npz")
 
 
@@ -59,7 +59,7 @@ def test_a_compressed_file_that_cannot_fit_is_refused(tmp_path, monkeypatch):
 def test_faults_are_named(tmp_path, monkeypatch, arrays, message):
     monkeypatch.setattr(array_files, "_BLOCK_VALUES", 12)
     np.savez(tmp_path / "f.npz", **arrays)
-    with pytest.raises(ZslError, match=message):
+    with pytest.raises(DataError, match=message):
         read_features(tmp_path / "f.npz")
 
 
@@ -70,7 +70,7 @@ def test_a_file_cut_anywhere_is_refused(tmp_path, name):
     whole = (tmp_path / name).read_bytes()
     for length in range(0, len(whole), 7):
         (tmp_path / name).write_bytes(whole[:length])
-        with pytest.raises(ZslError, match="cut short"):
+        with pytest.raises(UnreadableFileError):
             read_features(tmp_path / name)
 
 

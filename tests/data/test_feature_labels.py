@@ -10,7 +10,7 @@ import torch
 from zsl.data.layouts.feature_files import holds_features, read_features
 from zsl.data.layouts.reader import Hints
 from zsl.data.sets.own import load_own
-from zsl.errors import AmbiguousInputError, ZslError
+from zsl.errors import AmbiguousInputError, DataError
 
 X = np.random.default_rng(0).normal(size=(4, 3)).astype(np.float32)
 Y = ["jay", "jay", "wren", "wren"]
@@ -72,5 +72,5 @@ def test_dictionaries_as_pytorch_users_save_them(files):
 def test_a_list_of_names_is_not_taken_for_their_texts(files):
     files(texts={"names.json": '{"0": "jay", "1": "wren"}'})
     np.savez("f.npz", features=X, labels=Y)
-    with pytest.raises(ZslError, match="no description of 'jay'"):
+    with pytest.raises(DataError, match="'jay'"):
         load_own("names.json", features="f.npz", texts_optional=True)

@@ -20,7 +20,7 @@ from zsl.data.formats.tables import read_table
 from zsl.data.formats.vector_files import read_vectors
 from zsl.data.layouts.description_files import read_descriptions
 from zsl.data.layouts.feature_files import read_features
-from zsl.errors import ZslError
+from zsl.errors import DataError, LimitError, UnreadableFileError
 
 HUGE = (10**6, 10**6)
 
@@ -87,7 +87,7 @@ def parquet(path):
 )
 def test_a_huge_claim_is_refused(name, write):
     write(Path(name))
-    with pytest.raises(ZslError, match="too large"):
+    with pytest.raises(DataError, match="too large"):
         read_features(Path(name))
 
 
@@ -96,7 +96,7 @@ def test_word_vectors_that_claim_too_much_are_refused():
     zipped("v.zip", {"v.txt": b"\n" * 10**7})
     Path("v.gz").write_bytes(gzip.compress(b"\n" * 10**7))
     for name in "v.bin", "v.zip", "v.gz":
-        with pytest.raises(ZslError, match="too large"):
+        with pytest.raises(LimitError, match="too large"):
             read_vectors(Path(name))
 
 
@@ -127,6 +127,6 @@ class Marker:
 )
 def test_code_in_a_file_is_not_run(read, name, write):
     write(Path(name))
-    with pytest.raises(ZslError, match="could run code"):
+    with pytest.raises(UnreadableFileError, match="could run code"):
         read(Path(name))
     assert not Path("ran").exists()

@@ -7,7 +7,7 @@ from scipy.io import savemat
 from zsl.data.checks.inspection import class_findings
 from zsl.data.layouts.feature_files import holds_features
 from zsl.data.sets.own import load_own, read_own
-from zsl.errors import AmbiguousInputError, ZslError
+from zsl.errors import AmbiguousInputError, DataError, UnreadableFileError
 
 
 def labelled(images, **options):
@@ -76,13 +76,13 @@ def test_a_competition_is_read_from_its_table_or_its_folders(files, name, text):
 )
 def test_a_table_that_cannot_be_followed_says_why(files, name, text, message):
     files("train/1.jpg train/2.jpg test/1.jpg test/3.jpg", {name: text})
-    with pytest.raises(ZslError, match=message):
+    with pytest.raises(DataError, match=message):
         load_own(images=name)
 
 
 def test_photographs_from_two_cameras_are_not_two_classes(files):
     files("d/IMG_1.jpg d/IMG_2.jpg d/DSC_1.jpg d/DSC_2.jpg")
-    with pytest.raises(ZslError, match="has no labels"):
+    with pytest.raises(DataError, match="has no labels"):
         load_own(images="d")
 
 
@@ -91,7 +91,7 @@ def test_labels_in_order_need_one_order(files):
     savemat("f/imagelabels.mat", {"labels": [[2, 1]]})
     assert labelled("f") == {"f/jpg/image_09.jpg": "iris", "f/jpg/image_10.jpg": "rose"}
     Path("f/jpg/image_09.jpg").rename("f/jpg/image_9.jpg")
-    with pytest.raises(ZslError, match="does not tell whose they are"):
+    with pytest.raises(AmbiguousInputError):
         labelled("f")
 
 
@@ -140,7 +140,7 @@ def test_a_model_that_reads_names_needs_no_text_for_each_and_a_near_name_is_a_wa
     data = load_own("e.csv", "d", texts_optional=True)
     assert data.descriptions == {"blue_jay": (), "blue jya": ("b",), "wren": ("a",)}
     assert "'blue jya' has no images, and nearly matches 'blue_jay'" in str(list(class_findings(data)))
-    with pytest.raises(ZslError, match="Is 'blue_jay' the same as 'blue jya'"):
+    with pytest.raises(DataError, match=r"'blue_jay'.*'blue jya'"):
         load_own("e.csv", "d")
 
 
@@ -179,7 +179,7 @@ def test_each_part_has_its_own_table(files):
     files("d/images/1.jpg d/images/2.jpg d/images/3.jpg", tables)
     assert labelled("d", part="test") == {"d/images/1.jpg": "b", "d/images/3.jpg": "a"}
     files("d/test/1.jpg d/test/3.jpg")
-    with pytest.raises(ZslError, match="has no labels"):
+    with pytest.raises(DataError, match="has no labels"):
         labelled("d/test", part="test")
 
 
@@ -230,7 +230,7 @@ def test_the_label_is_one_value_of_a_bare_row(files, name, text):
 )
 def test_captions_and_boxes_are_no_classes(files, text):
     files("1.jpg 2.jpg 3.jpg", {"t.csv": text})
-    with pytest.raises(ZslError, match="class"):
+    with pytest.raises(DataError, match="class"):
         labelled("t.csv")
 
 
@@ -239,5 +239,5 @@ def test_captions_and_boxes_are_no_classes(files, text):
 )
 def test_a_first_image_is_never_lost_as_a_header(files, text):
     files("1.jpg 2.jpg 3.jpg", {"t.csv": text})
-    with pytest.raises(ZslError, match="no header above the image"):
+    with pytest.raises(UnreadableFileError, match=r"1\.jpg"):
         labelled("t.csv")

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from zsl.data.sets.own import load_own
-from zsl.errors import AmbiguousInputError, DataWarning, ZslError
+from zsl.errors import AmbiguousInputError, DataError, DataWarning, ZslError
 
 FILES = ["photos/blue_jay/a.jpg", "photos/blue_jay/may/b.JPG", "photos/Grünfink/a.png"]
 
@@ -63,9 +63,9 @@ def test_features_have_their_labels_inside_or_beside_them():
         data = load_own("d.csv", features=features, labels=beside)
         assert_is_the_data(data)
         assert np.array_equal(data.features, np.eye(3))
-    with pytest.raises(ZslError, match=r"f\.npy has no labels"):
+    with pytest.raises(DataError, match=r"f\.npy has no labels"):
         load_own("d.csv", features="f.npy")
-    with pytest.raises(ZslError, match=r"has 1 labels, and f\.npy has 3 rows"):
+    with pytest.raises(DataError, match=r"has 1 labels, and f\.npy has 3 rows"):
         load_own("d.csv", features="f.npy", labels=write("labels.csv", "label\nwren"))
 
 
@@ -99,7 +99,7 @@ def test_an_image_outside_the_class_folders_is_unlabelled():
     ],
 )
 def test_a_class_with_no_description_is_refused(rows, message):
-    with pytest.raises(ZslError, match=message):
+    with pytest.raises(DataError, match=message):
         load_own(write("d.csv", f"class,description\n{rows}"), "photos")
 
 
@@ -113,7 +113,7 @@ def test_a_class_with_no_description_is_refused(rows, message):
     ],
 )
 def test_faults_in_a_table_of_paths_are_named(rows, message):
-    with pytest.raises(ZslError, match=message):
+    with pytest.raises(DataError, match=message):
         load_own("d.csv", write("t.csv", f"path,label\n{rows}"))
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from zsl.data.dataset import ImageData
 from zsl.data.splits import choose_splits
-from zsl.errors import ZslError
+from zsl.errors import SettingError
 
 CLASSES = list("lkjihgfedcba")
 DATA = ImageData("letters", CLASSES, np.random.default_rng(0).permutation(CLASSES * 10), {})
@@ -27,5 +27,5 @@ def test_folds_follow_the_data_sets_order_and_random_ones_the_seed():
 
 @pytest.mark.parametrize(("name", "fold", "message"), [("easy", None, "no split"), ("folds", 5, "0 to 4")])
 def test_an_unknown_split_or_fold_is_refused(name, fold, message):
-    with pytest.raises(ZslError, match=message):
+    with pytest.raises(SettingError, match=message):
         choose_splits(DATA, name, fold)

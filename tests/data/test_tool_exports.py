@@ -188,7 +188,7 @@ def test_features_have_parts_and_unlabelled_rows_too(files):
 
 
 def test_predictions_give_the_likeliest_class_of_each_known_image(files):
-    rows = "1.png,1,jay,.9,true|1.png,2,wren,.1,true|2.png,1,wren,.8,|3.png,1,jay,.5,false"
+    rows = "1.png,1,jay,.9,true|1.png,2.0,wren,.1,true|2.png,1,wren,.8,|3.png,1,jay,.5,false"
     files(texts={"p.csv": f"image,rank,class,probability,known|{rows}"})
     assert not holds_features(Path("p.csv"))
     files("1.png 2.png 3.png")
@@ -308,7 +308,12 @@ def test_annotators_who_disagree_and_two_questions_are_not_settled_by_chance(fil
 
 @pytest.mark.parametrize(
     ("classes", "first", "second"),
-    [(["wren", "jay"], 1, 0), (None, "jay", "wren"), (["wren", "jay"], {"label": 1}, [{"label": "wren"}])],
+    [
+        (["wren", "jay"], 1, 0),
+        (["wren", "jay"], 1.0, "0"),
+        (None, "jay", "wren"),
+        (["wren", "jay"], {"label": 1}, [{"label": "wren"}]),
+    ],
 )
 def test_fiftyones_labels(files, classes, first, second):
     files("e/data/1.png e/data/x/2.png e/data/3.png")

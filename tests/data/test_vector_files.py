@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from zsl.data.formats.vector_files import read_vectors
-from zsl.errors import ZslError
+from zsl.errors import AmbiguousInputError, UnreadableFileError
 
 pytestmark = pytest.mark.usefixtures("files")
 
@@ -37,7 +37,7 @@ def test_a_token_may_hold_spaces():
 
 @pytest.mark.parametrize("row", ["flat 3", "flat 1 2 3 4", "flat 1 x 3", "flat 1 nan 3", "1 2 3"])
 def test_a_wrong_row_is_refused_by_its_number(row):
-    with pytest.raises(ZslError, match=r"v\.txt, row 3 "):
+    with pytest.raises(UnreadableFileError, match=r"v\.txt, row 3 "):
         read("v.txt", TEXT + row)
 
 
@@ -54,6 +54,6 @@ def test_one_of_several_in_a_zip_is_named_in_the_path():
     with zipfile.ZipFile("glove.zip", "w") as archive:
         archive.writestr("50d.txt", "red 1")
         archive.writestr("300d.txt", TEXT)
-    with pytest.raises(ZslError, match=r"as in glove\.zip/300d\.txt"):
+    with pytest.raises(AmbiguousInputError, match=r"as in glove\.zip/300d\.txt"):
         read_vectors(Path("glove.zip"))
     assert read_vectors(Path("glove.zip/300d.txt"))[1].tolist() == VECTORS

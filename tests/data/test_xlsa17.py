@@ -6,7 +6,7 @@ import pytest
 from scipy.io import loadmat, savemat
 
 from zsl.data.sets.xlsa17 import load_xlsa17
-from zsl.errors import ZslError
+from zsl.errors import AmbiguousInputError, DataError, UnreadableFileError
 
 NAMES = ["zebra", "killer+whale", "bär", "cow"]
 FEATURES, ATTRIBUTES = np.arange(36.0).reshape(12, 3), np.arange(8.0).reshape(4, 2)
@@ -78,7 +78,7 @@ def test_texts_replace_the_attributes_by_name(tmp_path):
     ],
 )
 def test_a_split_that_does_not_fit_is_refused(tmp_path, changes, message):
-    with pytest.raises(ZslError, match=message):
+    with pytest.raises(DataError, match=message):
         load_xlsa17(write(tmp_path, changes=changes))
 
 
@@ -86,10 +86,10 @@ def test_a_split_that_does_not_fit_is_refused(tmp_path, changes, message):
 def test_a_cut_or_missing_file_is_named(tmp_path, save):
     path = write(tmp_path, save) / "res101.mat"
     path.write_bytes(path.read_bytes()[:-200])
-    with pytest.raises(ZslError, match=r"res101\.mat is cut short"):
+    with pytest.raises(UnreadableFileError, match=r"res101\.mat"):
         load_xlsa17(tmp_path)
     path.unlink()
-    with pytest.raises(ZslError, match=r"There is no .*res101\.mat"):
+    with pytest.raises(UnreadableFileError, match=r"res101\.mat"):
         load_xlsa17(tmp_path)
 
 
@@ -119,7 +119,7 @@ def test_a_folder_may_lack_names_and_have_other_splits(tmp_path):
     (tmp_path / "names.txt").write_text("\n".join(NAMES), "utf-8")
     assert load_xlsa17(tmp_path, class_names=tmp_path / "names.txt").classes == NAMES
     shutil.copy(tmp_path / "sent_splits.mat", tmp_path / "w2v_splits.mat")
-    with pytest.raises(ZslError, match=r"Choose one with data\.splits_file"):
+    with pytest.raises(AmbiguousInputError, match=r"data\.splits_file"):
         load_xlsa17(tmp_path)
 
 

@@ -123,11 +123,12 @@ def is_fiftyone(file: LabelFile) -> bool:
 
 
 def _fiftyone(file: LabelFile) -> Labels:
-    names = dict(enumerate(file.json.get("classes") or ()))
+    names = {str(at): name for at, name in enumerate(file.json.get("classes") or ())}
 
     def name(target: Any) -> Any:
         target = target["label"] if isinstance(target, dict) else target
-        return names[target] if names and isinstance(target, int) and target != -1 else target
+        is_number = names and name_key(target).isdecimal() and target not in names.values()
+        return names[name_key(target)] if is_number else target
 
     labels = file.json["labels"].items()
     rows = [row for image, targets in labels for row in _rows(image, map(name, _each(targets)))]
@@ -315,7 +316,7 @@ def _table(file: LabelFile) -> Labels:
     written = [""] * len(table) if images is None else table.texts(images)
     rows = dict(zip(table.row_numbers, map(Row, written, labels, parts), strict=True))
     if predicted := table.has("rank") and table.has("known"):
-        ranks = zip(table.row_numbers, table.cells("rank"), strict=True)
+        ranks = zip(table.row_numbers, map(name_key, table.cells("rank")), strict=True)
         rows = {at: rows[at] for at, rank in ranks if not rank.isdecimal() or rank == "1"}
     note = f"the image is the column {images!r}, and " * bool(images) + f"the class is {source}"
     return Labels(list(rows.values()), note, list(rows), column, predicted)

@@ -35,7 +35,7 @@ class MissingPartError(DataError):
 @lru_cache(2**12)
 def part_of(name: str) -> str:
     """Which part `train`, `seg_test`, `val2017`, `trainLabels.csv` or `test-00000-of-00002` is, or ""."""
-    letters = re.sub(r"-\d+-of-\d+.*|\..*|[\W\d_]", "", name.lower())
+    letters = re.sub(r"-\d+-of-\d+.*|\..*|[\W\d_]", "", name_key(name))
     return next((part for part, pattern in _PATTERNS.items() if pattern.fullmatch(letters)), "")
 
 
