@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--descriptions",
         type=path,
         metavar="FILE|DIR",
-        help="add every class there that the model was not trained on; any format that `zsl fit` reads",
+        help="add the classes and descriptions there that the model lacks; any format that `zsl fit` reads",
     )
     options.add_class_column(parser)
     parser.add_argument("--replace", action="store_true", help="replace an added class's description")
@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> None:
         raise SettingError(
             "--replace needs the new description. Give it with --text, --file or --descriptions."
         )
-    slips.warn_of_paths(args)
+    slips.refuse_paths(args)
 
     from zsl.cli.inputs import Inputs
     from zsl.cli.saved import class_counts, class_names, rewritten
@@ -82,7 +82,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _add_classes(model: "ZeroShotEstimator", given: dict[str, Any], args: argparse.Namespace) -> list[str]:
     """Returns what it did to classes that the model had."""
-    new, had = _new_classes(given, model, args), model.new_descriptions_
+    new, had = _new_classes(given, model, args), model.descriptions_ | model.new_descriptions_
     if not model.reads_names and not all(map(len, new.values())):
         raise SettingError(
             "Describe the class with --text, --file or --descriptions, or show it with --images. "
@@ -103,8 +103,11 @@ def _add_examples(model: "ZeroShotEstimator", examples: "Inputs", args: argparse
     for folder in (path for path in args.images if path.is_dir()):
         slips.check_subfolders(folder, examples.images, name, class_names(model))
     files, features, _ = examples.whole(model, args.skip_unreadable)
+    earlier = model.image_counts_.get(name, 0)
     model.add_examples(features, [name] * len(features), files=None if examples.given else files)
-    return f"Gave {len(features):,} example{'s' * (len(features) > 1)} to {listed([name])}."
+    gained = model.image_counts_[name] - earlier
+    held = f" The other {len(features) - gained:,} it had already." * (gained < len(features))
+    return f"Gave {gained:,} example{'s' * (gained != 1)} to {listed([name])}.{held}"
 
 
 def _typed(args: argparse.Namespace) -> dict[str, Any]:
@@ -153,7 +156,9 @@ def _new_classes(
     matched = match_names(given, class_names(model))
     say(*joining_notes(matched))
     spelt = {matched.get(name, name): each for name, each in given.items()}
-    seen, added = model.descriptions_, model.new_descriptions_
+    # A method that reads names needs no new fit for a seen class's text.
+    seen = {} if model.reads_names else model.descriptions_
+    added = model.descriptions_ | model.new_descriptions_
     new = {name: each for name, each in spelt.items() if name not in seen}
     if unused := [name for name in spelt if name in seen and not _holds(seen, name, spelt[name])]:
         message = (

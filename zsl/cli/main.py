@@ -118,7 +118,7 @@ def _run(command: str, arguments: list[str]) -> None:
     )
     module.add_arguments(parser)
     with _collecting_rarely():
-        module.run(parser.parse_args(arguments))
+        module.run(parser.parse_intermixed_args(arguments))
 
 
 @contextmanager

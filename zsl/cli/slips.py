@@ -9,18 +9,20 @@ from pathlib import Path
 from typing import Any
 
 from zsl.data.names import match_names, near_pairs
-from zsl.errors import DataError, ZslWarning, listed
+from zsl.errors import DataError, SettingError, ZslWarning, listed
 
 
-def warn_of_paths(args: argparse.Namespace) -> None:
-    """Paths where words belong. Unlike Path's own, these tests do not raise for a long text."""
+def refuse_paths(args: argparse.Namespace) -> None:
+    """Refuse paths where words belong. Unlike Path's own, these tests do not raise for a long text."""
     for text in filter(os.path.isfile, args.text):
-        _warn(f"--text {text!r} is taken as the description itself. To read that file, give it as --file.")
+        raise SettingError(f"--text takes the description itself, and {text!r} is a file. Give it as --file.")
     name = args.name or ""
-    if os.path.isdir(name) and (os.sep in name or not args.images):  # noqa: PTH112
-        _warn(f"{name!r} is taken as the class's name. To read that folder, give it as --images.")
-    elif os.path.isfile(name):  # noqa: PTH113
-        _warn(f"{name!r} is taken as the class's name. Give a file as --descriptions or --images.")
+    if os.path.isfile(name):  # noqa: PTH113
+        raise SettingError(f"{name!r} is a file, not a class's name. Give it as --descriptions or --images.")
+    if os.path.isdir(name) and os.sep in name:  # noqa: PTH112
+        raise SettingError(f"{name!r} is a folder, not a class's name. Name the class, and add --images.")
+    if os.path.isdir(name) and not args.images:  # noqa: PTH112
+        _warn(f"{name!r} is taken as the class's name. To read that folder too, give it as --images.")
 
 
 def check_subfolders(folder: Path, images: Sequence[Path], name: Any, classes: Sequence[Any]) -> None:

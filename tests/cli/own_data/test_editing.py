@@ -39,7 +39,7 @@ def predicted(command):
 def test_one_image_makes_a_class(command, listing, predicted):
     said = command("add-class", "run", "yellow lime", "--images", EXAMPLE).out
     assert said.startswith("Added the new class 'yellow lime'. Gave 1 example to 'yellow lime'.")
-    assert listing()["yellow lime"] == ("new", "0", "1")
+    assert listing()["yellow lime"] == ("new", "1", "1")
     assert predicted(OTHER, "--among", "new")[0]["class"] == "yellow lime"
 
 
@@ -47,9 +47,9 @@ def test_examples_join_seen_and_added_classes_in_any_spelling(command, listing):
     before = listing()
     np.save("f.npy", Pixels(2, colour=True).extract(["new/lime blue 0.png"]))
     said = command("add-class", "run", "RED_BLUE", "--images", "photos/red blue").out
-    assert said.startswith("Gave 10 examples to 'red blue'.")
+    assert said.startswith("Gave 0 examples to 'red blue'.")  # it was trained on them
     command("add-class", "run", "Lime Blue", "--images", "f.npy", "new/lime blue 1.png")
-    assert listing() == before | {"red blue": ("seen", "10", "10"), "lime blue": ("new", "0", "2")}
+    assert listing() == before | {"lime blue": ("new", "2", "2")}
     assert zsl.load("run/model.pt").new_descriptions_["lime blue"] == (
         "A flag of upperlime above lowerblue.",
     )
@@ -62,7 +62,7 @@ def test_a_text_may_come_with_the_examples_or_after_them(command, listing):
     said = command("add-class", "run", "yellow lime", "--text", text).out
     assert said.startswith("Gave a description to 'yellow lime'.")
     assert command("predict", "run", "new").out == command("predict", "both.pt", "new").out
-    assert listing()["yellow lime"] == ("new", "0", "1")
+    assert listing()["yellow lime"] == ("new", "1", "1")
 
 
 def test_classes_are_removed_and_renamed(command, listing, predicted):
