@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--picture", type=path, metavar="FILE", help="also draw it, as .png, .svg or .pdf")
     parser.add_argument("--images", type=path, metavar="DIR", help="where the training images are now")
     parser.add_argument(
-        "--output", type=path, metavar="FILE", help="for a regressor: write a report as .html"
+        "--output", type=path, metavar="FILE", help="for a regressor: write .html, .csv or .xlsx"
     )
     options.add_force(parser)
     options.add_skip_unreadable(parser)

@@ -49,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--output",
         type=options.typed_path,
         metavar="FILE",
-        help="write a .csv, .json or .html file, and print no table",
+        help="write a .csv, .html, .json (images) or .xlsx (runs) file, and print no table",
     )
     options.add_format(parser)
     options.add_force(parser)

@@ -47,8 +47,8 @@ def check_subfolders(folder: Path, images: Sequence[Path], name: Any, classes: S
 
 def warn_of_near_names(new: Sequence[Any], earlier: Sequence[Any], model: Path) -> None:
     for name, other in near_pairs(map(str, new), map(str, earlier)):
-        undo = shlex.join(["zsl", "remove-class", str(model), name])
-        _warn(f"{name!r} is a new class. Is it the same as {other!r}? If so, undo this with: {undo}")
+        undo = shlex.join(["zsl", "rename-class", str(model), name, other, "--merge"])
+        _warn(f"{name!r} is a new class. Is it the same as {other!r}? If so, join them with: {undo}")
 
 
 def _warn(message: str) -> None:

@@ -13,6 +13,7 @@ import pytest
 
 import zsl
 from zsl.classification import ZeroShotClassifier
+from zsl.errors import SettingError
 from zsl.cli import add_class
 
 pytestmark = pytest.mark.usefixtures("folder")
@@ -72,22 +73,33 @@ def test_a_slip_is_asked_about_with_the_command_that_undoes_it(command, argument
     assert "Added the new class 'red bleu'." in printed.out
     [undo] = re.findall("Is it the same as 'red blue'.*: zsl (.*)", printed.err)
     command(*shlex.split(undo))
-    assert new_classes("my model.pt") == new_classes()
+    joined, earlier = zsl.load("my model.pt"), zsl.load("run/model.pt")
+    assert set(joined.classifier("all").classes_) == set(earlier.classifier("all").classes_)
+    assert joined.image_counts_ == earlier.image_counts_
+
+
+@pytest.mark.parametrize(
+    ("arguments", "flag"),
+    [
+        (["odd", "--text", "flags.csv"], "--file"),
+        (["new/", "--text", TEXT], "--images"),
+        (["flags.csv", "--text", TEXT], "--descriptions"),
+    ],
+)
+def test_a_path_in_place_of_words_is_refused(command, refusal, arguments, flag):
+    assert flag in refusal(command, *ADD, *arguments, kind=SettingError)
 
 
 @pytest.mark.parametrize(
     ("arguments", "hint"),
     [
-        (["odd", "--text", "a flag upperred"], "give it as --file"),
-        (["new/", "--text", TEXT], "give it as --images"),
-        (["flags.csv", "--text", TEXT], "--descriptions"),
+        (["new", "--text", TEXT], "--images"),
         (["odd", "--images", "days"], "'monday', 'sunday' all count as 'odd'"),
         (["new", "--images", "new"], None),
         (["odd", "--text", f"{TEXT} " * 200], None),
     ],
 )
-def test_a_path_in_the_wrong_place_gets_a_hint(command, arguments, hint):
-    Path("a flag upperred").write_text(TEXT)
+def test_a_doubtful_folder_gets_a_hint(command, arguments, hint):
     for day in "monday", "sunday":
         shutil.copytree("new", f"days/{day}")
     warned = [line for line in command(*ADD, *arguments).err.splitlines() if "resembles" not in line]
@@ -112,7 +124,7 @@ def test_attributes_are_matched_by_their_names(train, command, refusal):
     [
         (["odd", "--text", "Qwerty zxcvb"], "no word that the model knows"),
         (["odd", "--text", " "], "is empty"),
-        (["odd", "--text", TEXT, "--output", "flags.csv"], "flags.csv would be overwritten"),
+        (["odd", "--text", TEXT, "--output", "flags.csv"], "--force"),
         (["odd"], "Describe the class"),
         (["--text", TEXT], "Name the class"),
         (["RED BLUE", "--text", TEXT], "trained on images of 'red blue'"),

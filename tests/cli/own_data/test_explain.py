@@ -41,6 +41,6 @@ def test_a_class_with_no_text_is_explained_by_what_it_resembles(command, folder)
 def test_training_images_keep_their_classes_after_an_edit(command, folder):
     model = zsl.load("run/model.pt")
     before = model.explain("lime blue").images
-    model.remove_classes(["blue lime"]).rename_class(before[0].label, "renamed")
+    model.rename_class(before[0].label, "renamed")
     labels = ["renamed" if each.label == before[0].label else each.label for each in before]
     assert [each.label for each in model.explain("lime blue").images] == labels

@@ -72,5 +72,5 @@ def test_exported_labels_are_read_back(command, form):
     path = Path("exported", "labels.json" if form else "labels.csv")
     command("list-labels", "run", "--output", str(path), *form)
     data = read_own(images=path)[0]
-    pairs = {(image.resolve(), label) for image, label in zip(data.images, data.labels, strict=True)}
-    assert pairs == {(image.resolve(), image.parent.name) for image in Path("photos").glob("*/*")}
+    pairs = {(image.read_bytes(), label) for image, label in zip(data.images, data.labels, strict=True)}
+    assert pairs == {(image.read_bytes(), image.parent.name) for image in Path("photos").glob("*/*")}
