@@ -7,6 +7,7 @@ import pytest
 from PIL import Image, ImageColor
 
 import zsl
+from zsl.classification.holdout import quietly
 from zsl.features import Pixels
 from zsl.server.labelling.journal import Journal
 from zsl.server.labelling.pile import Pile
@@ -44,8 +45,9 @@ def pile(tmp_path):
 
 @pytest.fixture
 def model(tmp_path):
-    names = zsl.VisionLanguageClassifier(None, image_features=Pixels(4, colour=True)).add_classes(COLOURS)
-    names.save(tmp_path / "model.pt")
+    names = zsl.VisionLanguageClassifier(None, image_features=Pixels(4, colour=True))
+    with quietly():  # it reads no text
+        names.add_classes(COLOURS).save(tmp_path / "model.pt")
     return tmp_path / "model.pt"
 
 

@@ -24,6 +24,8 @@ def test_the_page_needs_its_token_its_host_and_its_origin(client):
         assert [client.get(f"{path}{query}").status_code for query in ("", "?token=sécret")] == [401, 401]
         assert client.get(f"{path}?token=secret").status_code == 200
     assert client.post("/api/answers", json=answers).status_code == 401
+    locked = client.get("/", headers={"accept": "text/html"})
+    assert (locked.status_code, "<h1>" in locked.text) == (401, True)
     others = [{"host": "other.example"}, {"host": "127.0.0.1.example:8000"}]
     others += [{"origin": each} for each in ("http://other.example", "http://127.0.0.1:9", "null")]
     for header in others:

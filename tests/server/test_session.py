@@ -1,4 +1,5 @@
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -87,6 +88,33 @@ def test_a_second_tabs_guess_does_not_replace_a_correction(sitting):
         session.answer([Answer(one, "blue")])
         assert session.answer([Answer(each, "red", accepted=True) for each in (one, other)])["saved"] == 1
         assert session.store.answers[[one, other]].tolist() == ["blue", "red"]
+
+
+def test_two_files_with_the_same_pixels_are_one_image(sitting, pile):
+    (pile / "red twin.png").write_bytes((pile / "red 0.png").read_bytes() + b"another comment")
+    with sitting() as session:
+        one, twin = map(session.pile.names.index, ["red 0.png", "red twin.png"])
+        session.answer([Answer(one, "red")])
+        assert session.answer([Answer(twin, "blue", accepted=True)])["saved"] == 0
+        session.answer([Answer(twin, "lime")])
+        assert [card["answer"] for card in session.screen("labelled")["cards"]] == ["lime", "lime"]
+        session.undo()
+        assert set(answers_of(session).values()) == {"red"}
+
+
+def test_an_answer_during_a_save_neither_waits_nor_is_lost(sitting, model, pile, monkeypatch):
+    with sitting() as session, ThreadPoolExecutor(1) as page, monkeypatch.context() as patch:
+        session.answer([Answer(0, "red")])
+
+        def save(*arguments, save=zsl.storage.save):
+            save(*arguments)
+            page.submit(session.answer, [Answer(0, "blue")]).result(timeout=60)
+
+        patch.setattr(zsl.storage, "save", save)
+        session.store.save()
+        assert not session.store.is_saved
+    with sitting() as session:
+        assert list(answers_of(session).values()) == ["blue"]
 
 
 def test_undo_steps_back_also_in_a_later_sitting(sitting, model, pile):
@@ -187,6 +215,12 @@ def test_the_advice(points, doubt, advice):
 
 def test_one_server_at_a_time(sitting, model):
     with sitting(), pytest.raises(OutputError):
+        Journal(model)
+
+
+def test_a_users_file_is_not_taken_for_the_log(model):
+    model.with_name("model.labels.jsonl").write_text('{"image": "a.jpg", "label": "red"}')
+    with pytest.raises(OutputError, match=r"model\.labels\.jsonl"):
         Journal(model)
 
 

@@ -275,7 +275,7 @@ class Session:
         self._has_estimate = len(right) >= RANDOM_A_SCREEN
         # Within a screen only the corrections are in, which are no fair sample.
         midway = 0 < np.count_nonzero(self._open()[self._asked]) < len(self._asked)
-        if self._has_estimate and not (midway and self.journal.curve):
+        if self._has_estimate and not midway:
             labels = sum(self.store.model.image_counts_.values())
             if [point := estimate_of(right, labels)] != self.journal.curve[-1:]:
                 self.journal.append(estimate=point)
