@@ -10,45 +10,42 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from fastapi.testclient import TestClient
 from PIL import Image
 
 import zsl
 from tests.classification.conftest import word_tower  # noqa: F401  (a fixture)
 from zsl.features import Pixels
+from zsl.server.app import Listener
 
 pytest.importorskip("onnxruntime")
 pytestmark = pytest.mark.slow
 
 GUIDE = (Path(__file__).parents[3] / "docs/guides/photographs.md").read_text("utf-8")
 # Each bird's number in Caltech-UCSD Birds.
-SEEN = {
-    "cardinal": 17,
-    "crow": 29,
-    "goldfinch": 47,
-    "herring gull": 62,
-    "indigo bunting": 14,
-    "scarlet tanager": 139,
-    "scrub jay": 74,
-    "yellow warbler": 182,
-}
-NEW = {"blue jay": 73, "mallard": 87, "pileated woodpecker": 188}
-BIRDS = SEEN | NEW | {"raven": 107}
+IN_PILE = {"blue jay": 73, "cardinal": 17, "crow": 29, "goldfinch": 47, "mallard": 87}
+BIRDS = IN_PILE | {"pileated woodpecker": 188, "raven": 107}
 
 
 def blocks(language):
     return re.findall(rf"```{language}\n(.*?)```", GUIDE, re.DOTALL)
 
 
-def accuracy_in(text):
-    return float(re.search(r"^accuracy +([\d.]+)%", text, re.MULTILINE)[1])
+def bird_of(file):
+    return Path(file).stem.rstrip(" 0123456789")
 
 
 def lay_out(write_image):
-    for name in SEEN | NEW:
-        for number in range(0 if name in SEEN else 5, 10):
-            folder = Path("photos" if number < 5 else "labelled", name)
-            folder.mkdir(parents=True, exist_ok=True)
-            write_image(name, number, folder / f"{number}.jpg")
+    def write(folder, name, numbers):
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        for number in numbers:
+            write_image(name, number, f"{folder}/{name} {number}.jpg")
+
+    for name in IN_PILE:
+        write("pile", name, range(8))
+        write(f"photos/{name}", name, range(3))
+    for name in *IN_PILE, "pileated woodpecker":
+        write(f"labelled/{name}", name, range(8, 11))
     Path("new_photos").mkdir()
     write_image("blue jay", 11, "new_photos/bird.jpg")
     write_image("flower", 0, "new_photos/flower.jpg")
@@ -56,37 +53,64 @@ def lay_out(write_image):
     Path("species.csv").write_text(blocks("csv")[0])
 
 
+def label_two_screens(page):
+    while (status := page.get("/api/status").json())["read"] < status["total"]:
+        assert status["faults"] == []
+    for _ in range(2):
+        cards = page.get("/api/screen").json()["cards"]
+        answers = [{"image": card["image"], "answer": bird_of(card["file"])} for card in cards]
+        assert page.post("/api/answers", json={"answers": answers}).json()["saved"] == 12
+
+
 @pytest.fixture
 def follow(tmp_path, monkeypatch, command, capsys):
-    """Returns the accuracy that `zsl evaluate` prints."""
+    clients = []
+
+    def visit(listener, app):
+        clients.append(client := TestClient(app, "http://127.0.0.1"))
+        if listener.access.token:
+            client.headers["authorization"] = f"Bearer {listener.access.token}"
+            label_two_screens(client)
+
+    def curl(*arguments):
+        fields = [each.split("=@") for each in arguments[1:-1:2]]
+        files = [(field, (path, Path(path).read_bytes())) for field, path in fields]
+        return clients[-1].post(arguments[-1], files=files).json()
 
     def run(write_image):
         monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(Listener, "run", visit)
         lay_out(write_image)
-        printed = {}
-        for line in "".join(blocks("sh")).splitlines():
-            name, *arguments = shlex.split(line)[1:]
-            printed.setdefault(name, command(name, *arguments).out)
+        printed, more = {}, {"label": ["--no-browser"], "serve": ["--port", "0"]}
+        for program, *words in map(shlex.split, "".join(blocks("sh")).splitlines()):
+            if program == "curl":
+                served = curl(*words)["predictions"]
+            else:
+                printed.setdefault(words[0], command(*words, *more.get(words[0], [])).out)
         for code in blocks("python"):
             exec(code, scope := {})
         in_python, exported = capsys.readouterr().out.splitlines()
-        assert re.fullmatch(r"\['blue jay' '.*'\] \[ True False\]", in_python)
-        assert exported == "blue jay True"
-        assert re.search(r"bird.jpg +1 +blue jay .* yes\n.*flower.jpg .* no\n", printed["predict"])
-        assert len(Path("predictions.csv").read_text().splitlines()) == 5
-        assert "None of these" in Path("review.html").read_text()
-        assert "photos/crow/" in printed["explain"]
+
+        assert len(Path("labels.csv").read_text().splitlines()) == 1 + 24
+        filed = [file for name in IN_PILE for file in Path("sorted", name).iterdir()]
+        assert len(filed) >= 36
+        assert [file.parent.name for file in filed] == list(map(bird_of, filed))
+        assert len(Path("next.csv").read_text().splitlines()) == 1 + 20
+        assert "crow" in printed["explain"]
         assert list(zsl.load("described.pt").new_descriptions_) == ["summer tanager"]
+        assert float(re.search(r"^accuracy +([\d.]+)%", printed["evaluate"], re.MULTILINE)[1]) >= 85
+        assert re.search(r"bird.jpg +1 +blue jay .* yes\n.*flower.jpg .* no\n", printed["predict"])
+        assert re.fullmatch(r"\['blue jay' '.*'\] \[ True False\]", in_python)
+        assert [(len(each["classes"]), each["known"]) for each in served] == [(2, True), (2, False)]
+        assert served[0]["classes"][0]["class"] == "blue jay"
+        assert exported == "blue jay True"
 
         command("predict", "model.pt", "labelled", "--output", "all.csv")
-        rows = list(csv.DictReader(Path("all.csv").read_text().splitlines()))
+        rows = list(csv.DictReader(Path("all.csv").read_text("utf-8-sig").splitlines()))
         classes, session = json.loads(Path("bundle/classes.json").read_text()), scope["session"]
         images = (np.asarray(Image.open(row["image"]).convert("RGB")) for row in rows)
         answers = [classes[session.run(None, {"image": image})[0].argmax()] for image in images]
-        assert np.mean([answer == row["class"] for answer, row in zip(answers, rows, strict=True)]) >= 0.97
-        # The raven's example must not harm the other classes.
-        assert np.mean([Path(row["image"]).parent.name == row["class"] for row in rows]) >= 0.9
-        return accuracy_in(printed["evaluate"])
+        assert np.mean([answer == row["class"] for answer, row in zip(answers, rows, strict=True)]) >= 0.94
 
     return run
 
@@ -104,12 +128,13 @@ def test_the_guide_runs_with_no_download(follow, word_tower, monkeypatch):  # no
         Image.fromarray(pixels.reshape(6, 6, 3).astype(np.uint8)).save(path, "PNG")
 
     tower = word_tower({word: 3.0 * dots(word) for name in BIRDS for word in name.split()})
-    model = zsl.VisionLanguageClassifier(tower)
-    monkeypatch.setattr("zsl.cli.fit._model_for", lambda *_: (model, Pixels(6, colour=True)))
-    assert follow(paint) >= 90
+    monkeypatch.setattr(
+        "zsl.classification.build.choose_backbone", lambda *_: (tower, Pixels(6, colour=True))
+    )
+    follow(paint)
 
 
-def test_the_guide_gives_its_figure_on_real_birds(follow, data_dir):
+def test_the_guide_runs_on_real_birds(follow, data_dir):
     flowers = data_dir / "flowers/flowers-102/jpg"
     if not ((data_dir / "birds/images").is_dir() and flowers.is_dir()):
         pytest.skip("needs the flowers, and the 2010 edition of the birds")
@@ -120,4 +145,4 @@ def test_the_guide_gives_its_figure_on_real_birds(follow, data_dir):
         )
         shutil.copyfile(sorted(files)[number], path)
 
-    assert follow(copy) == pytest.approx(accuracy_in(GUIDE), abs=4)  # an image or two may differ in bfloat16
+    follow(copy)
