@@ -2,12 +2,14 @@
 
 The numbers stay on the CPU. A tensor that would be on the GPU is marked, reports `cuda:0`, and follows CUDA's
 rules: no mixing with host tensors, no `.numpy()`, no host generator, and LU without pivots where asked.
+Streams do nothing, and a non-blocking copy is no wait unless it comes from memory that is not pinned.
 It proves nothing about speed, or about CUDA's own kernels, and it does not see inside a backward pass.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 from unittest import mock
 
@@ -46,7 +48,7 @@ CUDA_ANSWERS: dict[str, Any] = {
 class Counts:
     launches: int = 0  # calls on the GPU that give a tensor which is not a view
     waits: int = 0  # of the host, for the GPU
-    copies: int = 0  # between the two, each of which is a wait too
+    copies: int = 0  # between the two
 
 
 @contextmanager
@@ -66,13 +68,28 @@ def standin_gpu() -> Iterator[Counts]:
             mock.patch.object(torch._C, "_cuda_clearCublasWorkspaces", _always(None), create=True)
         )
         stack.enter_context(mock.patch.object(torch.accelerator, "current_accelerator", _always(None)))
-        yield stack.enter_context(_StandIn()).counts
+        device = stack.enter_context(_StandIn())
+        queue = SimpleNamespace(wait_stream=_always(None), record=_always(None), synchronize=device.wait)
+        for name in "Stream", "Event", "current_stream":
+            stack.enter_context(mock.patch.object(torch.cuda, name, _always(queue)))
+        stack.enter_context(mock.patch.object(torch.cuda, "stream", nullcontext))
+        stack.enter_context(mock.patch.object(torch, "empty", device.empty))  # for other threads too
+        yield device.counts
 
 
 class _StandIn(TorchFunctionMode):
     def __init__(self) -> None:
         super().__init__()
-        self.counts = Counts()
+        self.counts, self._empty = Counts(), torch.empty
+
+    def wait(self) -> None:
+        self.counts.waits += 1
+
+    def empty(self, *size: Any, pin_memory: bool = False, **options: Any) -> Tensor:
+        tensor = self._empty(*size, **options)
+        if pin_memory:
+            vars(tensor.untyped_storage())["_pinned"] = True
+        return tensor
 
     def __torch_function__(
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: dict[str, Any] | None = None
@@ -86,6 +103,8 @@ class _StandIn(TorchFunctionMode):
         if name == "__set__" and attribute == "data":
             _mark(args[0], _is_marked(args[1]))
             return func(*args)
+        if name == "record_stream" and on_gpu:
+            return None
         if name in MOVES:
             return self._move(func, args, kwargs)
         if name in ("numpy", "__array__") and on_gpu:
@@ -125,7 +144,8 @@ class _StandIn(TorchFunctionMode):
         result = tensor if name in ("cuda", "cpu") else func(*args, **kwargs)
         if to_gpu != _is_marked(tensor):
             self.counts.copies += 1
-            self.counts.waits += 1
+            may_overlap = not to_gpu or "_pinned" in vars(tensor.untyped_storage())
+            self.counts.waits += not (kwargs.get("non_blocking") and may_overlap)
             result = result.clone()
         return _mark(result, to_gpu)
 

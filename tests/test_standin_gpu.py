@@ -18,6 +18,15 @@ def test_refuses_what_cuda_refuses(fault, message):
         fault(torch.ones(3, device="cuda"))
 
 
+@pytest.mark.parametrize(
+    ("pinned", "non_blocking", "waits"), [(True, True, 0), (False, True, 1), (True, False, 1)]
+)
+def test_only_a_non_blocking_copy_from_pinned_memory_is_no_wait(pinned, non_blocking, waits):
+    with standin_gpu() as counts:
+        torch.empty(4, pin_memory=pinned)[:2].to("cuda", non_blocking=non_blocking)
+    assert counts == Counts(launches=0, waits=waits, copies=1)
+
+
 def test_counts_work_on_the_gpu_but_not_views_or_the_hosts_work():
     with standin_gpu() as counts:
         x = (torch.ones(2, 3) * 2).cuda()

@@ -1,5 +1,4 @@
 import json
-from unittest.mock import MagicMock
 
 import numpy as np
 import pytest
@@ -13,17 +12,6 @@ def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("ZSL_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     return tmp_path / "cache"
-
-
-@pytest.fixture(autouse=True)
-def streams(gpu_or_standin, monkeypatch):
-    """The stand-in GPU has no streams and no pinned memory."""
-    if torch.cuda.is_available() and torch.cuda.get_device_name() == "stand-in":
-        for name in "Stream", "Event", "stream", "current_stream":
-            monkeypatch.setattr(torch.cuda, name, MagicMock())
-        empty = torch.empty
-        monkeypatch.setattr(torch, "empty", lambda *size, pin_memory=False, **rest: empty(*size, **rest))
-        monkeypatch.setattr(torch.Tensor, "record_stream", lambda *_: None)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import torch
 
 import zsl
 from zsl import storage
-from zsl.errors import DownloadError, UnreadableFileError
+from zsl.errors import DownloadError, SettingError, UnreadableFileError
 from zsl.features import Backbone, choose_backbone, hub
 
 OLD, NEW = "a" * 40, "b" * 40
@@ -86,5 +86,9 @@ def test_a_named_backbone_replaces_the_default_of_its_kind(tmp_path):
     assert chosen(clip, True) == (clip, [clip, small])
     assert chosen(dino, True) == (siglip, [siglip, dino])
     assert chosen(dino, False) == (None, [dino])
+    assert chosen(f"{clip}+None", True) == (clip, [clip])
+    assert chosen(" Fast", True) == (siglip, [siglip])
+    with pytest.raises(SettingError):
+        chosen("none", True)
     other = write_model(tmp_path / "other")
     assert chosen(f"{other}+{clip}", True) == (clip, [clip, other])

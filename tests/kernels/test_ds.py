@@ -8,7 +8,7 @@ from gensim.models import KeyedVectors
 from sklearn.preprocessing import normalize
 
 import zsl
-from zsl import ZslError
+from zsl.errors import UnreadableFileError, ZslError
 from zsl.features.text import word_vectors
 from zsl.features.text.word_vectors import load_word_vectors
 from zsl.kernels import DSKernel
@@ -57,7 +57,7 @@ def test_every_format_gives_the_same_vectors(tmp_path, monkeypatch):
 
 
 def test_absent_cut_and_foreign_files_are_refused(tmp_path):
-    with pytest.raises(ZslError, match="no word vectors at"):
+    with pytest.raises(UnreadableFileError, match=r"absent\.bin"):
         load_word_vectors(tmp_path / "absent.bin")
     cases = {
         "cut.bin": write(tmp_path / "v.bin").read_bytes()[:70],
@@ -66,7 +66,7 @@ def test_absent_cut_and_foreign_files_are_refused(tmp_path):
     }
     for name, content in cases.items():
         (tmp_path / name).write_bytes(content)
-        with pytest.raises(ZslError, match=f"Cannot read word vectors from .*{name}"):
+        with pytest.raises(ZslError, match=name):
             load_word_vectors(tmp_path / name)
 
 
@@ -77,13 +77,17 @@ def test_a_saved_model_finds_its_own_vectors_and_no_others(tmp_path, monkeypatch
     expected = model.add_classes(new).new_classifier_.coefficients
     with pytest.warns(zsl.ZslWarning, match="not calibrated"):
         model.save(tmp_path / "model.pt")
+    assert str(tmp_path).encode() not in (tmp_path / "model.pt").read_bytes()
+    torch.testing.assert_close(
+        zsl.load(tmp_path / "model.pt").predict_classifiers(new).coefficients, expected
+    )
     moved = path.rename(tmp_path / "moved.bin")
     loaded = zsl.load(tmp_path / "model.pt")
     assert loaded.classifier().predict(np.eye(4)).tolist() == ["new"] * 4
-    with pytest.raises(ZslError, match=r"not there now\. Set ZSL_WORD_VECTORS"):
+    with pytest.raises(UnreadableFileError, match=r"v\.bin.*ZSL_WORD_VECTORS"):
         loaded.predict_classifiers(new)
     monkeypatch.setenv("ZSL_WORD_VECTORS", str(write(tmp_path / "other.bin", VECTORS + 1)))
-    with pytest.raises(ZslError, match=r"other\.bin holds other ones"):
+    with pytest.raises(UnreadableFileError, match=r"other\.bin"):
         loaded.predict_classifiers(new)
     monkeypatch.setenv("ZSL_WORD_VECTORS", str(moved))
     torch.testing.assert_close(loaded.predict_classifiers(new).coefficients, expected)

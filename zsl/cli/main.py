@@ -41,6 +41,7 @@ COMMANDS = {
     "solve": "find the inputs that reach a target",
     "train": "run an experiment, or train on your own data with any setting",
     "compare": "join runs or a sweep into one table, with intervals and paired differences",
+    "backbones": "find the pretrained network that suits your photographs",
     "tables": "regenerate the tables and the figure of the results page",
     "ablation": "measure what each part of the self-tuning classifier is worth",
     "cache": "show the size of the cache of features, or clear it",

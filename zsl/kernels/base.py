@@ -1,4 +1,4 @@
-"""What a kernel is, and what the distance kernels share."""
+"""The kernel protocol, and the base of the radial kernels."""
 
 from dataclasses import dataclass, replace
 from typing import Protocol, TypeVar
@@ -6,7 +6,7 @@ from typing import Protocol, TypeVar
 import torch
 from torch import Tensor
 
-from zsl.errors import ZslError, check_number
+from zsl.errors import SettingError, check_number
 
 Radial = TypeVar("Radial", bound="RadialKernel")
 
@@ -25,14 +25,14 @@ def fit_kernel(kernel: Kernel, x: Tensor, labels: Tensor) -> Kernel:
 
 
 def gram_of(kernel: Kernel, x: Tensor) -> Tensor:
-    """k(x, x), checked, since the kernel may be a user's own."""
+    """The Gram matrix k(x, x), checked, since the kernel may be a user's own."""
     gram = kernel(x, x)
     if not isinstance(gram, Tensor) or gram.shape != (len(x), len(x)):
-        raise ZslError(
+        raise SettingError(
             "A kernel must map (n, d) and (m, d) tensors to an (n, m) tensor. Check the image kernel."
         )
     if not gram.sum().isfinite():
-        raise ZslError("The image kernel returned NaN or infinity. Check it, and its bandwidth.")
+        raise SettingError("The image kernel returned NaN or infinity. Check it, and its bandwidth.")
     return gram.detach().to(x)
 
 

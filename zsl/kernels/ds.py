@@ -9,7 +9,8 @@ from pathlib import Path
 from torch import Tensor
 
 from zsl.data.formats.vector_files import file_holding
-from zsl.errors import ZslError
+from zsl.errors import DataError, SettingError, UnreadableFileError
+from zsl.features.locations import located, portable
 from zsl.features.text.base import Texts
 from zsl.features.text.word_vectors import WordVectors, load_word_vectors, word_vectors_path
 from zsl.kernels.descriptions import VectorView
@@ -20,21 +21,22 @@ from zsl.storage import stored
 @stored("ds_kernel", "vectors", "file_", "checksum_", "sums_")
 @dataclass
 class DSKernel:
-    """Eq. 10: g(D, D′) = FᵀV V′ᵀF′, with F a text's word counts and V those words' unit vectors.
+    """A kernel between texts through their words' vectors: g(D, D′) = FᵀV V′ᵀF′, the paper's Eq. 10.
 
+    F is a text's word counts and V those words' unit vectors.
     Raw, that mostly measures the texts' lengths, so it is normalised as in `VectorView`. `vectors` is a file;
-    with none, it is `ZSL_WORD_VECTORS`, or else the GoogleNews download. A saved model holds its path and
-    checksum, and finds a file that has moved through `ZSL_WORD_VECTORS`.
+    with none, it is `ZSL_WORD_VECTORS`, or else the GoogleNews download. A saved model holds its name and
+    checksum but not its path, and finds a file that has moved through `ZSL_WORD_VECTORS`.
     """
 
     vectors: str | os.PathLike[str] | None = None
-    file_: Path = field(init=False, repr=False, compare=False)
+    file_: str | Path = field(init=False, repr=False, compare=False)
     checksum_: str = field(init=False, repr=False, compare=False)
     sums_: VectorView = field(init=False, repr=False, compare=False)
 
     def check(self, descriptions: Sequence[object]) -> None:
         if not isinstance(descriptions[0], tuple):
-            raise ZslError(
+            raise SettingError(
                 "The DS kernel reads words, and these descriptions are vectors. Use text_kernel=linear."
             )
         load_word_vectors(self.vectors)
@@ -45,7 +47,7 @@ class DSKernel:
         fitted.file_, fitted.checksum_ = word_vectors_path(self.vectors), vectors.checksum
         sums = vectors.embed(descriptions)
         if not sums.any():
-            raise ZslError(
+            raise DataError(
                 f"No word of the descriptions is in {fitted.file_}. Use vectors of their language."
             )
         fitted.sums_ = VectorView(LinearKernel()).fit(sums)
@@ -56,17 +58,22 @@ class DSKernel:
         similarities = self.sums_.compare(sums)
         return similarities * sums.any(1, keepdim=True).to(similarities)
 
+    def for_saving(self) -> "DSKernel":
+        saved = copy(self)
+        vars(saved).update(
+            {key: portable(vars(self)[key]) for key in vars(self).keys() & {"vectors", "file_"}}
+        )
+        return saved
+
     def word_vectors(self) -> WordVectors:
-        """The very vectors that it was fitted with."""
-        places = [
-            Path(place).expanduser() for place in (self.file_, os.environ.get("ZSL_WORD_VECTORS")) if place
-        ]
+        """The word vectors that the kernel was fitted with. Any others are refused."""
+        places = [located(place) for place in (self.file_, os.environ.get("ZSL_WORD_VECTORS")) if place]
         present = [place for place in places if file_holding(place)]
         for place in present:
             if (vectors := load_word_vectors(place)).checksum == self.checksum_:
                 return vectors
         fault = f"{present[-1]} holds other ones" if present else "they are not there now"
-        raise ZslError(
-            f"The model was trained with the word vectors {self.file_} (SHA-256 {self.checksum_[:12]}), "
+        raise UnreadableFileError(
+            f"The model was trained with the word vectors {places[0]} (SHA-256 {self.checksum_[:12]}), "
             f"and {fault}. Set ZSL_WORD_VECTORS to a copy of that file."
         )

@@ -27,6 +27,7 @@ from zsl.features import (
     block_widths,
 )
 from zsl.features.images.preprocessing import Preprocessing
+from zsl.features.libraries import library_of
 
 IMAGENET = transforms.Compose(
     [
@@ -36,6 +37,16 @@ IMAGENET = transforms.Compose(
         transforms.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)),
     ]
 )
+
+
+class Touch:
+    """Unpickling it makes a file."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return Path.touch, (self.path,)
 
 
 def batch(photos, transform):
@@ -131,11 +142,7 @@ def test_alexnet_gives_fc6_of_torchvision_weights(photos, tmp_path, monkeypatch)
 
 
 def test_alexnet_weights_that_run_code_are_refused(photos, tmp_path):
-    class Touch:
-        def __reduce__(self):
-            return Path.touch, (tmp_path / "ran",)
-
-    torch.save(Touch(), tmp_path / "weights.pth")
+    torch.save(Touch(tmp_path / "ran"), tmp_path / "weights.pth")
     with pytest.raises(UnsupportedError):
         AlexNetFC6(str(tmp_path / "weights.pth")).extract(photos)
     assert not (tmp_path / "ran").exists()
@@ -274,6 +281,49 @@ def test_what_would_run_only_in_part_or_needs_its_own_code_is_unsupported(photos
     with pytest.raises(UnsupportedError, match="runs no code"):
         DINOv2(str(folder)).extract(photos)
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"_attn_implementation_internal": "someone/kernel"},
+        {"vision_config": {"attn_implementation": "someone/kernel"}},
+        {"attn_implementation": {"text_config": "sdpa", "vision_config": "someone/kernel"}},
+        {"model_args": {"trust_remote_code": True}},
+        {"quantization_config": {"quant_method": "mxfp4"}},
+        {"transformers_weights": "other.safetensors"},
+    ],
+)
+def test_a_config_that_names_code_or_other_weights_is_unsupported(setting, timm_folder):
+    config = json.loads((file := timm_folder[0] / "config.json").read_text())
+    plain = {"attn_implementation": "sdpa", "quantization_config": None, "trust_remote_code": False}
+    file.write_text(json.dumps(config | plain))
+    assert library_of(Backbone(str(file.parent)).files()).__name__.endswith("timm")
+    file.write_text(json.dumps(config | setting))
+    with pytest.raises(UnsupportedError, match="runs no code"):
+        Backbone(str(file.parent)).network()
+
+
+def test_pickled_weights_are_read_but_their_code_is_not_run(photos, timm_folder, tmp_path):
+    folder, network = timm_folder
+    expected = Backbone(str(folder)).extract(photos)
+    (folder / "model.safetensors").unlink()
+    torch.save(network.state_dict(), folder / "pytorch_model.bin")
+    np.testing.assert_array_equal(Backbone(str(folder)).extract(photos), expected)
+    torch.save(Touch(tmp_path / "ran"), folder / "pytorch_model.bin")
+    with pytest.raises(UnsupportedError):
+        Backbone(str(folder)).extract(photos)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.slow
+def test_a_model_that_needs_more_than_an_image_is_unsupported(photos, tmp_path):
+    import transformers as t
+
+    t.VideoMAEModel(t.VideoMAEConfig(**TINY, image_size=32)).save_pretrained(tmp_path / "video")
+    t.ViTImageProcessor(size={"height": 32, "width": 32}).save_pretrained(tmp_path / "video")
+    with pytest.raises(UnsupportedError):
+        Backbone(str(tmp_path / "video")).extract(photos)
 
 
 @pytest.mark.slow

@@ -10,6 +10,7 @@ import pytest
 import torch
 from PIL import Image
 
+from scripts.standin_gpu import standin_gpu
 from zsl.errors import DataError, LimitError, UnreadableFileError, ZslWarning
 from zsl.features import Concatenated, Pixels, extract_blocks, extract_with_digests
 from zsl.features.cache import Cache
@@ -155,6 +156,15 @@ def test_each_rank_computes_its_share_and_gets_every_row(reds, monkeypatch):
 @pytest.mark.gpu
 def test_a_gpu_gives_the_features_of_the_cpu(reds):
     assert MeanColour(device="cuda").extract(reds)[:, 0].tolist() == list(range(70))
+
+
+def test_the_host_waits_for_no_upload_and_for_results_only_with_the_next_chunk_queued(reds, monkeypatch):
+    monkeypatch.setattr(extraction, "_cores", lambda: 1)
+    with standin_gpu() as counts:
+        on_gpu = MeanColour(device="cuda")
+        launched = [sum(on_gpu.batches) for _ in extract_blocks(on_gpu, reds)]
+    assert launched == [64, 70, 70]
+    assert counts.waits == len(on_gpu.batches) and counts.copies == 2 * len(on_gpu.batches)
 
 
 def test_torchvision_decodes_only_plain_jpegs_and_gives_the_workers_pixels(photos, tmp_path):

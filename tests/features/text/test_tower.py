@@ -12,6 +12,7 @@ from safetensors.torch import load_file, save_file
 from torch.nn.functional import normalize
 
 import zsl
+from zsl.cli.main import main
 from zsl.errors import DownloadError, UnreadableFileError, UnsupportedError
 from zsl.features import SigLIP
 from zsl.features.text import tower
@@ -170,3 +171,17 @@ def test_other_or_missing_files_are_named(checkpoint):
     (folder / "config.json").write_text('{"model_type": "bert"}')
     with pytest.raises(UnsupportedError):
         TextTower(str(folder)).checkpoint()
+
+
+@pytest.mark.parametrize("checkpoint", [tiny_clip], indirect=True)
+def test_the_comparison_prints_a_row_for_each_backbone(checkpoint, timm_folder, tmp_path, capsys):
+    for name, channel in ("red", 0), ("blue", 2):
+        (tmp_path / "set" / name).mkdir(parents=True)
+        for number in range(6):
+            colour = tuple((200 + 5 * number) * (at == channel) for at in range(3))
+            Image.new("RGB", (40, 40), colour).save(tmp_path / "set" / name / f"{number}.png")
+    options = [f"--backbone={checkpoint[0]}+{other}" for other in ("none", timm_folder[0])]
+    main(["backbones", str(tmp_path / "set"), *options, "--prompt", "a {}", "--draws", "1"])
+    alone, both = (line.split() for line in capsys.readouterr().out.splitlines()[2:])
+    assert both[1:3] == ["+", "resnet"] and both[-4] == "100.0"
+    assert float(both[-1]) > float(alone[-1])

@@ -203,8 +203,11 @@ class Backbone(Pretrained, Extractor):
         return self._image_model().network
 
     def _image_model(self) -> ImageModel:
-        with loading(self.model):
-            return library_of(self.files()).image_model(self.files())
+        with loading(self.model), torch.no_grad():
+            found: ImageModel = library_of(self.files()).image_model(self.files())
+            if found.transform is not None:  # a model that needs more than an image is refused here
+                found.network.eval()(*(each[None] for each in found.transform(Image.new("RGB", (64, 64)))))
+            return found
 
     def _probed_preprocessing(self) -> Preprocessing | None:
         _, transform, steps = self._image_model()

@@ -44,7 +44,28 @@ class Call(nn.Module):
 
 
 def library_of(files: ModelFiles) -> Any:
+    """The module that loads these files. Call it within `loading`, since it refuses any that bring code."""
+    if setting := next(_foreign_settings(files.config), None):
+        raise UnsupportedError(
+            f"{files.model!r} sets {setting}, which needs code or files from elsewhere, and zsl runs no "
+            "code from a checkpoint. Use its plain, unquantised weights."
+        )
+    for path in files.weights():
+        if path.suffix != ".safetensors":  # not every release of every library unpickles safely
+            torch.load(path, "meta", weights_only=True)
     return import_module(f"zsl.features.libraries.from_{files.library}")
+
+
+def _foreign_settings(config: dict[str, Any]) -> Iterator[str]:
+    """Those that make a library fetch code from the hub, or read weights that the checksum does not cover."""
+    for key, value in config.items():
+        names_a_kernel = "_implementation" in key and "/" in str(value)
+        if names_a_kernel or (
+            value and key in ("trust_remote_code", "quantization_config", "transformers_weights")
+        ):
+            yield key
+        elif isinstance(value, dict):
+            yield from _foreign_settings(value)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from zsl.errors import MissingDependencyError, UnsupportedError
+from zsl.errors import MissingDependencyError
 from zsl.features.images.preprocessing import Preprocessing
 from zsl.features.libraries import Call, ImageModel, TextModel
 from zsl.features.weights import ModelFiles
@@ -41,8 +41,6 @@ def text_model(files: ModelFiles) -> TextModel:
 
 
 def _both_towers(files: ModelFiles) -> tuple[Any, Any]:
-    if "trust_remote_code" in str(files.config):
-        raise UnsupportedError(f"{files.model!r} needs code of its own, and zsl runs none from a checkpoint.")
     if name := files.config["model_cfg"]["text_cfg"].get("hf_model_name"):
         from transformers import AutoConfig
 

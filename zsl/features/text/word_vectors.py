@@ -15,7 +15,8 @@ from torch.nn.functional import normalize
 
 from zsl.data.downloads import word_vectors_file
 from zsl.data.formats.vector_files import file_holding, read_vectors
-from zsl.errors import ZslError
+from zsl.errors import UnreadableFileError
+from zsl.features.locations import located
 from zsl.features.text.base import Texts, mean_direction
 from zsl.features.text.words import count_words
 from zsl.files import atomic_write, cache_dir
@@ -55,9 +56,11 @@ def _sum(known: WordVectors, text: str) -> Tensor:
 
 def word_vectors_path(path: str | os.PathLike[str] | None = None) -> Path:
     """With no `path`, the file that `ZSL_WORD_VECTORS` names, or else the GoogleNews download."""
-    file = word_vectors_file() if path is None else Path(path).expanduser()
+    file = word_vectors_file() if path is None else located(path)
     if file_holding(file) is None:
-        raise ZslError(f"There are no word vectors at {file}. Correct the path, or set ZSL_WORD_VECTORS.")
+        raise UnreadableFileError(
+            f"There are no word vectors at {file}. Correct the path, or set ZSL_WORD_VECTORS."
+        )
     return file.resolve()
 
 
