@@ -9,7 +9,7 @@ It proves nothing about speed, or about CUDA's own kernels, and it does not see 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
-from types import SimpleNamespace
+from threading import current_thread
 from typing import Any
 from unittest import mock
 
@@ -40,7 +40,7 @@ CUDA_ANSWERS: dict[str, Any] = {
     "get_device_name": "stand-in", "mem_get_info": (2**34, 2**34), "get_rng_state_all": [],
     "memory_reserved": 0, "memory_allocated": 0,
     "is_current_stream_capturing": False, "is_bf16_supported": False,
-    **dict.fromkeys(["set_device", "empty_cache", "synchronize", "init", "_lazy_init", "set_rng_state_all"]),
+    **dict.fromkeys(["empty_cache", "synchronize", "init", "_lazy_init", "set_rng_state_all"]),
 }  # fmt: skip
 
 
@@ -69,27 +69,29 @@ def standin_gpu() -> Iterator[Counts]:
         )
         stack.enter_context(mock.patch.object(torch.accelerator, "current_accelerator", _always(None)))
         device = stack.enter_context(_StandIn())
-        queue = SimpleNamespace(wait_stream=_always(None), record=_always(None), synchronize=device.wait)
-        for name in "Stream", "Event", "current_stream":
-            stack.enter_context(mock.patch.object(torch.cuda, name, _always(queue)))
-        stack.enter_context(mock.patch.object(torch.cuda, "stream", nullcontext))
-        stack.enter_context(mock.patch.object(torch, "empty", device.empty))  # for other threads too
+
+        class Queue:  # a stream or an event
+            __init__ = wait_stream = record = _always(None)
+            synchronize = device.wait
+
+        parts = {"Stream": Queue, "Event": Queue, "current_stream": Queue, "stream": nullcontext}
+        stack.enter_context(mock.patch.multiple(torch.cuda, set_device=device.join, **parts))
+        stack.enter_context(mock.patch.object(Tensor, "record_stream", _always(None)))
         yield device.counts
 
 
 class _StandIn(TorchFunctionMode):
     def __init__(self) -> None:
         super().__init__()
-        self.counts, self._empty = Counts(), torch.empty
+        self.counts, self.thread = Counts(), current_thread()
 
     def wait(self) -> None:
         self.counts.waits += 1
 
-    def empty(self, *size: Any, pin_memory: bool = False, **options: Any) -> Tensor:
-        tensor = self._empty(*size, **options)
-        if pin_memory:
-            vars(tensor.untyped_storage())["_pinned"] = True
-        return tensor
+    def join(self, *_: Any) -> None:
+        """A mode holds for one thread. Another gets it, for good, when it chooses its device."""
+        if current_thread() is not self.thread:
+            self.__enter__()
 
     def __torch_function__(
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: dict[str, Any] | None = None
@@ -103,8 +105,9 @@ class _StandIn(TorchFunctionMode):
         if name == "__set__" and attribute == "data":
             _mark(args[0], _is_marked(args[1]))
             return func(*args)
-        if name == "record_stream" and on_gpu:
-            return None
+        if name == "empty" and kwargs.pop("pin_memory", False):
+            vars((pinned := func(*args, **kwargs)).untyped_storage())["_pinned"] = True
+            return pinned
         if name in MOVES:
             return self._move(func, args, kwargs)
         if name in ("numpy", "__array__") and on_gpu:

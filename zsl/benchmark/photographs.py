@@ -64,8 +64,14 @@ def without_networks(backbones: Sequence[Backbone], files: list[Path], earlier: 
         ours.extract(Image.new("RGB", (8, 8)))  # the weights' checksums
         plain, _ = _cpu_time("one reduced decoding and two scalings, in Pillow", _decode_and_scale, files)
         first, share = _cpu_time("– our pass without the networks", ours.extract, files)
-        hashing, _ = _cpu_time("reading and hashing the files", _read_and_hash, files)
-        cached, _ = _cpu_time("– our pass over cached photographs", ours.extract, files)
+        turns = [  # these two are so short that one run of each would be mostly noise
+            (
+                _cpu_time("reading and hashing the files", _read_and_hash, files)[0],
+                _cpu_time("– our pass over cached photographs", ours.extract, files)[0],
+            )
+            for _ in range(5)
+        ]
+        hashing, cached = (min(runs, key=lambda each: each.seconds) for runs in zip(*turns, strict=True))
         count = sum(path.is_file() for path in folder.rglob("*"))
     main = f"the main thread has {share:.2%}"
     held = f"files in the cache for {earlier + len(files):,} photographs: {count}"

@@ -15,7 +15,7 @@ USUAL = (
     *("commands", "hpm", "regressor", "tuning", "own", "startup", "server"),
     *("photographs", "examples", "vision_language"),
 )
-LONG = "huge", "descriptors"
+LONG = "huge", "descriptors", "agreement"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -30,7 +30,7 @@ class Preprocessing(NamedTuple):
     like_transformers: bool = False
 
     def cropped(self, image: Image.Image) -> np.ndarray:
-        """(crop, crop, 3), in uint8."""
+        """The pixels of an RGB image that the network takes: (crop, crop, 3), in uint8."""
         if self.like_transformers:
             return self.cropped_tensor(as_tensor(image)).numpy()
         if (kept := self._kept(*image.size)) != image.size:
@@ -39,7 +39,7 @@ class Preprocessing(NamedTuple):
         return np.asarray(scaled.crop(self._centre(scaled.size, (self.crop, self.crop))))
 
     def cropped_tensor(self, pixels: Tensor) -> Tensor:
-        """(3, height, width) -> (crop, crop, 3), in uint8, on any device."""
+        """(3 or 4, height, width) -> (crop, crop, 3), in uint8, on any device."""
         size = pixels.shape[2], pixels.shape[1]
         left, top, right, bottom = self._centre(size, kept := self._kept(*size))
         pixels, scaled = pixels[None, :, top:bottom, left:right], self._scaled(*kept)
@@ -49,7 +49,7 @@ class Preprocessing(NamedTuple):
             pixels = interpolate(pixels.float(), scaled[::-1], mode=self.filter, antialias=True)
             pixels = pixels.round_().clamp_(0, 255).byte()
         left, top, right, bottom = self._centre(scaled, (self.crop, self.crop))
-        return pixels[0, :, top:bottom, left:right].permute(1, 2, 0)
+        return pixels[0, :3, top:bottom, left:right].permute(1, 2, 0)
 
     def agrees_with(self, transform: Callable[[Image.Image], Sequence[Tensor]]) -> bool:
         """Whether a library's `transform` gives these pixels, but for rounding, on noise of two shapes."""
@@ -102,8 +102,14 @@ class Standardise(nn.Module):
 
 
 def as_tensor(image: Image.Image) -> Tensor:
-    """(3, height, width) in uint8, with the channels last in memory, where torch scales it quickest."""
-    return torch.from_numpy(np.array(image)).permute(2, 0, 1)
+    """An RGB image as (4, height, width) in uint8, laid out as Pillow has it: the last channel is padding.
+
+    `np.array(image)` copies three times and holds the interpreter's lock, for which all workers would queue.
+    """
+    image.load()
+    pixels = np.empty((image.height, image.width, 4), np.uint8)
+    Image.frombuffer("RGBX", image.size, pixels, "raw", "RGBX", 0, 1).im.paste(image.im, (0, 0, *image.size))
+    return torch.from_numpy(pixels).permute(2, 0, 1)
 
 
 def from_processor(settings: Mapping[str, Any]) -> Preprocessing | None:
