@@ -50,7 +50,7 @@ def open_image(source: Source, least_side: int | None = None) -> Image.Image:
         pixels = image.width * image.height
         if pixels > _LARGE and pixels * _BYTES_A_PIXEL > available_memory():
             raise MemoryError
-        return as_seen(_with_deep_colour(image, source))
+        return as_seen(_with_deep_colour(image, source), copy=False)
 
 
 def decode_image(data: bytes, least_side: int | None = None, name: str = "upload") -> Image.Image:
@@ -60,8 +60,11 @@ def decode_image(data: bytes, least_side: int | None = None, name: str = "upload
     return open_image(file, least_side)
 
 
-def as_seen(image: Image.Image) -> Image.Image:
-    """An upright sRGB copy of an open image, with no metadata left to apply a second time."""
+def as_seen(image: Image.Image, copy: bool = True) -> Image.Image:
+    """An open image upright and in sRGB, with no metadata left to apply a second time.
+
+    Without `copy`, the result may be `image` itself.
+    """
     image.load()  # which already turns a TIFF
     turn, profile, alpha = _turn(image), image.info.get("icc_profile"), None
     if image.mode.startswith("I") or image.mode == "F":
@@ -72,7 +75,10 @@ def as_seen(image: Image.Image) -> Image.Image:
     if image.mode not in ("L", "RGB", "CMYK"):
         image = image.convert("RGB")
     transform = _to_srgb(profile, image.mode) if isinstance(profile, bytes) else None
-    image = transform.apply(image) if transform else image.convert("RGB")
+    if transform:
+        image = transform.apply(image)
+    elif copy or image.mode != "RGB":
+        image = image.convert("RGB")
     if alpha is not None:
         image = Image.composite(image, Image.new("RGB", image.size, "white"), alpha)
     image.info = {}

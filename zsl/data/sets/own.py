@@ -287,7 +287,7 @@ def _of_listed_classes(source: Path, rows: _Rows, classes: list[str]) -> _Rows:
     )  # other numbers may name a pile's folders
     if others and not spelling and are_codes(others) and (rows.class_column or rows.content or counted):
         raise AmbiguousInputError(f"{source} has numbers for labels. Give their names as {NAME_THE_LIST}.")
-    note = f"{source}: {listed(others)} is not among the classes listed, so its images are unlabelled."
+    note = f"{source}: the list of classes lacks {listed(others)}, so those images are unlabelled."
     labels = [spelling.get(label, "") for label in rows.labels]
     return replace(rows, labels=labels, notes=rows.notes + [note] * bool(others))
 
