@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from scipy.io import savemat
 
-from zsl.data.checks.inspection import class_findings
+from zsl.data.checks import class_findings
 from zsl.data.layouts.feature_files import holds_features
 from zsl.data.sets.own import load_own, read_own
 from zsl.errors import AmbiguousInputError, DataError, UnreadableFileError

@@ -14,7 +14,7 @@ import psutil
 from PIL import Image
 
 from zsl.benchmark.measure import Measurement, measure
-from zsl.data.checks.inspection import image_files
+from zsl.data.checks import image_files
 from zsl.data.downloads import find
 from zsl.data.formats.tables import write_csv
 from zsl.data.sets.birds import load_birds

@@ -17,7 +17,7 @@ from zsl.classification.methods.transfer.svm.svm_dt import SVMDT
 from zsl.classification.methods.vision_language.estimator import DINOV2_WIDTH, VisionLanguageClassifier
 from zsl.classification.model import ZeroShotEstimator
 from zsl.classification.text.descriptions import seen_descriptions
-from zsl.data.checks.inspection import class_findings, description_findings
+from zsl.data.checks import class_findings, description_findings
 from zsl.data.dataset import Description, ImageData
 from zsl.data.names import match_names
 from zsl.data.splits import split_classes

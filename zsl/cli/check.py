@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
     if "image_features" not in config:
         raise SettingError("`zsl check` is for images and descriptions, and this experiment has none.")
 
-    from zsl.data.checks.inspection import Finding
+    from zsl.data.checks import Finding
     from zsl.experiments.classification.check import findings
 
     with warnings.catch_warnings(record=True) as caught:
@@ -77,7 +77,7 @@ def _read(section: dict[str, Any]) -> tuple["ImageData", list[str]]:
 
 def _print_classes(data: "ImageData") -> None:
     from zsl.cli.columns import print_columns
-    from zsl.data.checks.text_faults import text_of, word_count
+    from zsl.data.checks import text_of, word_count
 
     counts = Counter(data.labels.tolist())
     unseen = [name for name in data.descriptions if name not in counts]

@@ -170,7 +170,8 @@ def _with_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _json(source: _Source) -> DescriptionFile:
-    path, column, notes = source.path, None, []
+    path, column = source.path, None
+    notes: list[str] = []
     if source.suffix in JSON_LINES:
         values, column = _records(
             source, {f"{path}, line {at}": x for at, x in json_lines(path, _with_repeats)}

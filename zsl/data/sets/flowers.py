@@ -4,11 +4,12 @@ import hashlib
 import json
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from torchvision.datasets import Flowers102
 
-from zsl.data.checks.text_faults import identical_descriptions, short_texts
+from zsl.data.checks import identical_descriptions, short_texts
 from zsl.data.dataset import Description, ImageData
 from zsl.data.downloads import Source, fetch
 from zsl.data.sets.precomputed import read_precomputed
@@ -95,7 +96,7 @@ def _photographs() -> tuple[list[Path], list[int], np.ndarray]:
             f"{root / 'flowers-102'} is damaged or incomplete. Remove it to download it again."
         ) from error
     named = zip(parts, ("train", "train", "test"), strict=True)
-    rows = sorted((*part[row], name) for part, name in named for row in range(len(part)))
+    rows: list[Any] = sorted((*part[row], name) for part, name in named for row in range(len(part)))
     return [row[0] for row in rows], [row[1] for row in rows], np.array([row[2] for row in rows])
 
 

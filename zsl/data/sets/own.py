@@ -264,8 +264,9 @@ def _with_names(rows: _Rows, names: NameList | None, known: Sequence[object]) ->
     codes = rows.classes
     if not are_codes(codes) or len(match_names(codes, known)) == len(codes):
         return rows
-    beside = class_lists.list_beside(class_lists.CLASS_LISTS, rows.near)
-    names = names or (rows.content and rows.content.class_names) or (beside and read_name_list(beside))
+    names = names or (rows.content.class_names if rows.content else None)
+    if names is None and (beside := class_lists.list_beside(class_lists.CLASS_LISTS, rows.near)):
+        names = read_name_list(beside)
     if names is None:
         return rows
     chosen = class_lists.names_of_codes(codes, names, known)
@@ -330,5 +331,5 @@ def _joined(source: Path, rows: _Rows, described: DescriptionFile) -> ImageData:
         return replace(data, images=labelled, unlabelled_images=unlabelled)
     whole = rows.content.features  # a memory map stays one, where all its rows are taken
     features, pile = (whole if len(each) == len(whole) else whole[each] for each in (labelled, unlabelled))
-    pile = pile if unlabelled else None
-    return replace(data, features=features, unlabelled_features=pile, feature_names=rows.content.columns)
+    data = replace(data, features=features, feature_names=rows.content.columns)
+    return replace(data, unlabelled_features=pile) if unlabelled else data

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 
 from zsl.classification.build import check_settings
 from zsl.classification.model import ZeroShotEstimator
-from zsl.data.checks.inspection import Finding, class_findings, description_findings, image_findings
-from zsl.data.checks.text_faults import text_of
+from zsl.data.checks import Finding, class_findings, description_findings, image_findings, text_of
 from zsl.data.dataset import ImageData
 from zsl.data.downloads import GOOGLE_NEWS, find
 from zsl.errors import ZslError, listed

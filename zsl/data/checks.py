@@ -1,8 +1,9 @@
 """What is wrong, or looks wrong, in a data set: found without training."""
 
 import hashlib
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -10,10 +11,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from zsl.data.checks.text_faults import identical_descriptions, short_texts
-from zsl.data.dataset import ImageData
+from zsl.data.dataset import Description, ImageData
 from zsl.data.formats.images import open_image
-from zsl.data.names import name_key, near_pairs
+from zsl.data.names import NONE_OF_THESE, name_key, near_pairs
 from zsl.errors import ZslError, listed
 
 FEW_IMAGES = 5
@@ -29,7 +29,7 @@ class Finding(NamedTuple):
 
 def class_findings(data: ImageData) -> Iterator[Finding]:
     counts = Counter(data.labels.tolist())
-    if few := [name for name in data.classes if counts[name] < FEW_IMAGES]:
+    if few := [name for name in data.classes if counts[name] < FEW_IMAGES and name != NONE_OF_THESE]:
         yield Finding(
             "warning", f"Under {FEW_IMAGES} images: {listed(few, _MOST_NAMES)}. Add more if you can."
         )
@@ -51,6 +51,31 @@ def description_findings(data: ImageData) -> Iterator[Finding]:
         yield Finding(
             "warning", f"Identical descriptions: {listed(group, _MOST_NAMES)}. Say how they differ."
         )
+
+
+def text_of(description: Description) -> str | None:
+    """All of a class's texts as one; None for attributes."""
+    parts = [description] if isinstance(description, str) else list(description)
+    return "\n".join(map(str, parts)) if all(isinstance(part, str) for part in parts) else None
+
+
+def word_count(text: str) -> int:
+    """Roughly. Chinese, Japanese and Thai have no spaces, so each of their characters counts."""
+    return len(re.sub("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]", " x ", text).split())
+
+
+def short_texts(descriptions: Mapping[str, Description], fewer_words_than: int) -> list[str]:
+    texts = {name: text_of(description) for name, description in descriptions.items()}
+    return [name for name, text in texts.items() if text and word_count(text) < fewer_words_than]
+
+
+def identical_descriptions(descriptions: Mapping[str, Description]) -> list[list[str]]:
+    """The groups of classes that share one description, and so would get one classifier."""
+    groups: dict[str | bytes, list[str]] = defaultdict(list)
+    for name, description in descriptions.items():
+        text = text_of(description)
+        groups[np.asarray(description, float).tobytes() if text is None else name_key(text)].append(name)
+    return [names for content, names in groups.items() if content and len(names) > 1]
 
 
 def image_files(data: ImageData) -> dict[int, Path]:

@@ -1,1 +1,0 @@
-"""Faults that can be found in a data set before training."""
