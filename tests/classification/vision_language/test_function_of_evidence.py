@@ -59,6 +59,13 @@ def test_the_last_label_of_a_copy_counts_in_fit_too(aviary):
     assert model.labels_ == [y[-1], *y[1:]]
 
 
+def test_an_image_is_recognised_in_another_precision_and_a_look_alike_is_not():
+    x, noise = np.random.default_rng(0).normal(size=(2, 200, 384))
+    model = zsl.VisionLanguageClassifier(None).fit(x, np.arange(200) % 2)
+    assert model.labelled_rows(x + 0.025 * noise).tolist() == list(range(200))
+    assert (model.labelled_rows(x + 0.15 * noise) == -1).all()
+
+
 def test_a_classifier_does_not_follow_later_edits(aviary):
     model, x = zsl.VisionLanguageClassifier(aviary.tower).fit(*aviary.train), aviary.test_new[0]
     chosen = model.classifier("all")

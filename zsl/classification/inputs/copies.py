@@ -5,9 +5,10 @@ import torch
 from torch import Tensor
 
 SKETCH_WIDTH = 16
-SAME_WITHIN = 0.01  # of the rows' spread: above rounding, and far below two photographs of one thing
+# Of the rows' spread. bfloat16 and float32 differ by up to 0.03, and two photographs by 0.11 or more.
+SAME_WITHIN = 0.05
 FULL_WIDTH = 256  # narrower features come close by chance, so they must agree to more digits
-LEAST_FOR_SPREAD = 8  # fewer rows may all be copies, so their length stands in for their spread
+LEAST_FOR_SPREAD = 8  # fewer rows may all be copies, so half their length stands in for their spread
 
 
 def sketch(rows: Tensor) -> np.ndarray:
@@ -36,7 +37,8 @@ def find_copies(sketches: np.ndarray, among: np.ndarray, width: int) -> np.ndarr
 
     if not len(sketches) or not len(among):
         return np.full(len(sketches), -1)
-    distances, rows = KDTree(among).query(sketches, distance_upper_bound=_radius(among, width))
+    radius = _radius(np.concatenate([among, sketches]), width)
+    distances, rows = KDTree(among).query(sketches, distance_upper_bound=radius)
     return np.where(np.isfinite(distances), rows, -1)
 
 
@@ -48,6 +50,6 @@ def first_and_last(sketches: np.ndarray, width: int) -> tuple[np.ndarray, np.nda
 
 
 def _radius(sketches: np.ndarray, width: int) -> float:
-    centre = sketches.mean(0) if len(sketches) >= LEAST_FOR_SPREAD else 0
-    spread = float(np.median(np.linalg.norm(sketches - centre, axis=1)))
+    offsets = sketches - sketches.mean(0) if len(sketches) >= LEAST_FOR_SPREAD else sketches / 2
+    spread = float(np.median(np.linalg.norm(offsets, axis=1)))
     return max(SAME_WITHIN * min(1.0, width / FULL_WIDTH) ** 2, 1e-5) * spread + 1e-12
