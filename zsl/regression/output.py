@@ -1,149 +1,192 @@
-"""The model of one output: the stack, corrected by whatever was measured at the setting asked about."""
+"""The model of one output: a weighted mean of Gaussian processes, with a calibrated band."""
 
 from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
 import torch
+from scipy import stats
+from scipy.optimize import nnls
 from torch import Tensor
 
-from zsl.regression.covariance import factorise
-from zsl.regression.misses import Doubts, Misses
-from zsl.regression.output_axis import OutputAxis
-from zsl.regression.rows import Rows, members, shuffled
-from zsl.regression.stack import HeldOut, Stack
+from zsl.arrays import as_numpy
+from zsl.errors import SettingError
+from zsl.regression.columns import Layout
+from zsl.regression.folds import fair_order, folds_of, nominal_tasks
+from zsl.regression.task_process import TaskProcess
+from zsl.regression.transforms import Transform
 from zsl.storage import stored
 
-# A correction rests on this many rows at most: of the task itself, and of the latest updates.
-MOST_OWN_ROWS, MOST_UPDATES = 200, 2000
-ROWS_AT_ONCE = 2048
-# New rows that surprise the model widen its band. Its earlier belief counts as this many rows.
-PRIOR_ROWS = 4
-# A measurement is suspect if it is missed by this many deviations, and by this share of the output's range.
-SUSPECT_DEVIATIONS, SUSPECT_SHARE = 8, 0.1
+# The processes are conditioned on so many runs at most, and their hyperparameters are fitted on so many.
+MOST_RUNS, TUNING_RUNS = 4000, 350
+# Even weights, and the processes' own variance, count as so many held-out tasks.
+PRIOR_TASKS = 6
+ROWS_AT_ONCE = 1024
+LEVELS = np.linspace(0, 1, 201)
 
 
-@stored("output_model", "top", "stack", "misses", "rows", "y", "fitted_rows")
+@stored("band_calibration", "quantiles", "count")
+@dataclass(frozen=True)
+class Calibration:
+    """The quantiles of held-out errors, in the deviations that were predicted, from `count` tasks or runs."""
+
+    quantiles: np.ndarray
+    count: int
+
+    def deviations(self, level: float) -> float:
+        """How many deviations to each side hold the share `level` of the measurements."""
+        if not 0 < level < 1:
+            raise SettingError(f"level must lie between 0 and 1, such as 0.9, not {level!r}.")
+        measured, normal = np.interp(level, LEVELS, self.quantiles), stats.norm.ppf((1 + level) / 2)
+        blend = (self.count * measured + PRIOR_TASKS * normal) / (self.count + PRIOR_TASKS)
+        # As for any variance that is estimated from few, the tails are Student's.
+        return float(blend * stats.t.ppf((1 + level) / 2, max(self.count, 3)) / normal)
+
+
+@dataclass(frozen=True)
+class Marginal:
+    """The transformed output at each of some settings."""
+
+    mean: Tensor
+    deviation: Tensor  # of the process, without the noise
+    familiarity: Tensor  # 1 in a measured task, and 0 in a new one
+
+
+@stored(
+    "output_processes", "x", "y", "bounds", "transform", "processes", "weights", "new_tasks", "known_tasks"
+)
 class OutputModel:
-    """`rows` and `y` are the measurements: first `fitted_rows` from the fit, and then the updates.
+    """Predictions and bands are in the output's own unit. Means and covariances are on its `transform`."""
 
-    `y`, the stack and the misses are on the output's `axis`. Predictions and bands are in its own units.
-    """
+    def __init__(self, x: Tensor, y: Tensor, layout: Layout, bounds: tuple[float, float], seed: int) -> None:
+        used = torch.from_numpy(fair_order(x, y, layout, seed)[:MOST_RUNS]).to(y.device)
+        self.x, self.y, self.bounds = x[used], y[used], bounds
+        self.processes = {
+            "separable_process": TaskProcess(layout, separable=True),
+            "gaussian_process": TaskProcess(layout, separable=False),
+        }
+        knee = None
+        for process in self.processes.values():
+            knee = process.fit_hyperparameters(self.x[:TUNING_RUNS], self.y[:TUNING_RUNS], knee)
+        self.transform = Transform.standardising(self.y[:TUNING_RUNS], knee or 1.0)
+        self._weigh_and_calibrate(nominal_tasks(self.x, layout), seed)
 
-    def fit(self, rows: Rows, y: Tensor, nominal: Tensor, folds: Tensor, seed: int) -> HeldOut:
-        self.top, self.stack = OutputAxis.of(y).top, Stack()
-        y = self.axis.encode(y)
-        held_out = self.stack.fit(rows, y, folds, seed)
-        self.misses = Misses().fit(rows, y, nominal, held_out, seed)
-        order = shuffled(len(y), seed, y.device)  # so that a task's first rows are a fair sample of it
-        self.rows, self.y, self.fitted_rows = rows[order], y[order], len(y)
-        return held_out
+    @cached_property
+    def parts(self) -> list[TaskProcess]:
+        """The processes, conditioned on the runs. Their factors are too large to be saved."""
+        z = self.transform.apply(self.y)[:, None]
+        return [copy(each).fit(self.x, z) for each in self.processes.values()]
+
+    def release(self) -> None:
+        """Free the memory of `parts` until they are next needed."""
+        vars(self).pop("parts", None)
 
     @property
-    def axis(self) -> OutputAxis:
-        return OutputAxis(self.top)
+    def noise(self) -> Tensor:
+        """The variance of a measurement about the process."""
+        return self.weights @ torch.cat([each.hyperparameters["noise"] for each in self.processes.values()])
 
-    def updated(self, rows: Rows, y: Tensor) -> "OutputModel":
-        """A copy, which shares the fitted parts."""
-        other = copy(self)
-        other.rows, other.y = self.rows + rows, torch.cat([self.y, self.axis.encode(y)])
-        return other
+    @property
+    def span(self) -> float:
+        """The measured range, or 1 for a constant output."""
+        return float(self.y.max() - self.y.min()) or 1.0
 
-    def predict(self, rows: Rows) -> Tensor:
-        return self.axis.decode(self._mean(rows))
+    def in_units(self, z: Tensor) -> Tensor:
+        return self.transform.undo(z).clamp(*self.bounds)
 
-    def predict_parts(self, rows: Rows) -> dict[str, Tensor]:
-        parts = self.stack.predict_parts(rows) if len(rows) else dict.fromkeys(self.stack.parts, self.y[:0])
-        return {name: self.axis.decode(values) for name, values in parts.items()}
+    def predict(self, x: Tensor) -> Tensor:
+        return self.predict_parts(x) @ self.weights
 
-    def band(self, rows: Rows, level: float) -> tuple[Tensor, Tensor]:
-        mean, deviation = self._corrected(rows) if len(rows) else (self.y[:0], self.y[:0])
-        return self.band_around(mean, deviation, level)
+    def predict_parts(self, x: Tensor) -> Tensor:
+        """(settings, parts)."""
+        blocks = [torch.cat([part.predict(some) for part in self.parts], 1) for some in _blocks(x)]
+        return self.in_units(torch.cat([x.new_empty(0, len(self.processes)), *blocks]))
 
-    def band_around(self, mean: Tensor, deviation: Tensor, level: float) -> tuple[Tensor, Tensor]:
-        reach = self.misses.deviations_for(level) * deviation
-        return self.axis.decode(self._keep_sign(mean - reach)), self.axis.decode(mean + reach)
+    def marginal(self, x: Tensor) -> Marginal:
+        blocks = [x.new_empty(3, 0)]
+        for some in _blocks(x):
+            projections = [(part, part.project(some)) for part in self.parts]
+            means = torch.cat([part.posterior_mean(at) for part, at in projections], 1)
+            variances = torch.stack([part.latent_variance(at) for part, at in projections], 1)
+            blocks.append(torch.stack([*self._mixed(means, variances), self.parts[0].familiarity(some)]))
+        return Marginal(*torch.cat(blocks, 1))
 
-    def miss_of(self, rows: Rows, target: float) -> Tensor:
-        """How far the predictions are from `target`, as a share of the range, or as a ratio's logarithm."""
-        missed = self._mean(rows) - self.axis.encode(self.y.new_tensor(target))
-        span = (self.stack.high - self.stack.low).maximum(self.misses.unit / 100)
-        return missed if self.axis.is_logarithmic else missed / span
+    def covariance(self, x: Tensor) -> Tensor:
+        """Of the processes' mixture, without the noise."""
+        total, means = x.new_zeros(len(x), len(x)), []
+        for weight, part in zip(self.weights, self.parts, strict=True):
+            at = part.project(x)
+            total += weight * part.posterior_covariance(at, at)
+            means.append(part.posterior_mean(at))
+        disagreement = torch.cat(means, 1) - torch.cat(means, 1) @ self.weights[:, None]
+        return total + (disagreement * self.weights) @ disagreement.T
 
-    def suspect(self, rows: Rows, y: Tensor) -> Tensor:
-        """Which of these measurements are too far from their predictions to be taken on trust."""
-        mean, deviation = self._corrected(rows)
-        least = SUSPECT_SHARE * (self.stack.high - self.stack.low)
-        return (self.axis.encode(y) - mean).abs() > least.maximum(SUSPECT_DEVIATIONS * deviation)
+    def band(self, at: Marginal, level: float) -> tuple[Tensor, Tensor]:
+        new, known = self.new_tasks.deviations(level), self.known_tasks.deviations(level)
+        reach = (new + at.familiarity * (known - new)) * (at.deviation.square() + self.noise).sqrt()
+        return self.in_units(at.mean - reach), self.in_units(at.mean + reach)
 
-    def doubts(self, rows: Rows) -> Doubts:
-        return self.misses.doubts(rows, self.stack.estimates(rows))
+    def leave_one_out(self) -> tuple[Tensor, Marginal]:
+        """Each part's prediction of each of `y` from the other runs, and their mixture."""
+        [(means, variances)] = self._held_out([np.arange(len(self.y))[:, None]])
+        mean, deviation = self._mixed(means, variances - self.noise)
+        return self.in_units(means), Marginal(mean, deviation, torch.ones_like(mean))
 
-    def explained(self, asked: Doubts) -> Tensor:
-        """E (measurements, asked), where EᵀE is the covariance of the misses that is already explained."""
-        own = [measured for _, measured in self._own_rows(asked.rows)]
-        own = [measured[: MOST_UPDATES // len(own) + 1] for measured in own]
-        numbers = torch.cat([self._updates(), *own])
-        if not len(numbers):
-            return asked.mean.new_zeros(0, len(asked.mean))
-        known = self.doubts(self.rows[numbers])
-        return _solve(self._factor(known), self.misses.covariance(known, asked))
+    def _mixed(self, means: Tensor, variances: Tensor) -> tuple[Tensor, Tensor]:
+        """The mixture's mean, which is the transformed prediction, and its deviation."""
+        spread = variances + (means - means @ self.weights[:, None]).square()
+        mean = self.transform.apply(self.transform.undo(means) @ self.weights)
+        return mean, (spread @ self.weights).clamp(min=0).sqrt()
 
-    def _mean(self, rows: Rows) -> Tensor:
-        if not len(rows):  # `solve` may find nothing
-            return self.y[:0]
-        nothing_known = len(self.y) == self.fitted_rows and not self._own_rows(rows)
-        return self.stack.predict(rows) if nothing_known else self._corrected(rows)[0]
+    def _held_out(self, groups: list[np.ndarray]) -> list[tuple[Tensor, Tensor]]:
+        """For each group of `KernelRegression.residuals`: the parts' means and variances, with the noise."""
+        sets = [torch.from_numpy(group).to(self.y.device) for group in groups]
+        z, found = self.transform.apply(self.y), [part.residuals(sets) for part in self.parts]
+        return [
+            (
+                z[own.flatten(), None] - torch.cat([missed for missed, _ in parts], 1),
+                torch.stack([variance for _, variance in parts], 1),
+            )
+            for own, *parts in zip(sets, *found, strict=True)
+        ]
 
-    def _corrected(self, rows: Rows) -> tuple[Tensor, Tensor]:
-        """The mean and a measurement's deviation, given the updates and the table's rows of the same task."""
-        asked, groups, updates = self.doubts(rows), self._own_rows(rows), self._updates()
-        mean, deviation = asked.mean.clone(), asked.miss.hypot(asked.noise)
-        numbers = torch.cat([updates, *(measured for _, measured in groups)])
-        if not len(numbers):
-            return mean, deviation
-        known, missed = self.doubts(self.rows[numbers]), self.y[numbers]
-        missed, elsewhere = missed - known.mean, torch.ones_like(mean, dtype=torch.bool)
-        sizes = [len(updates), *(len(measured) for _, measured in groups)]
-        shared, *own = torch.arange(len(numbers), device=mean.device).split(sizes)
-        for (here, _), places in zip(groups, own, strict=True):
-            used, elsewhere[here] = torch.cat([shared, places]), False
-            mean[here], deviation[here] = self._given(known[used], missed[used], asked[here], len(shared))
-        if len(shared) and elsewhere.any():
-            found = self._given(known[shared], missed[shared], asked[elsewhere], len(shared))
-            mean[elsewhere], deviation[elsewhere] = found
-        return self._keep_sign(mean), deviation
+    def _weigh_and_calibrate(self, tasks: np.ndarray, seed: int) -> None:
+        """From folds of whole tasks and from single runs, which are left out in closed form."""
+        runs, folds = np.arange(len(tasks)), folds_of(tasks, seed)
+        known, *by_fold = self._held_out([runs[:, None], *(fold[None] for fold in folds)])
+        new, count = known, tasks.max() + 1
+        if folds:
+            order = torch.from_numpy(np.concatenate(folds).argsort())
+            new = (
+                torch.cat([each[0] for each in by_fold])[order],
+                torch.cat([each[1] for each in by_fold])[order],
+            )
+        self.weights = stacking_weights(
+            self.in_units(new[0]) - self.y[:, None], count if folds else len(runs)
+        )
 
-    def _given(self, known: Doubts, missed: Tensor, asked: Doubts, updates: int) -> tuple[Tensor, Tensor]:
-        """Ordinary conditioning. The first `updates` known rows are new, and may widen the doubts."""
-        factor, means, deviations = self._factor(known), [], []
-        surprises = _solve(factor, missed[:, None])[:, 0]
-        excess = (PRIOR_ROWS + surprises[:updates].square().sum()) / (PRIOR_ROWS + updates) - 1
-        for start in range(0, len(asked.mean), ROWS_AT_ONCE):
-            block = asked[start : start + ROWS_AT_ONCE]
-            explained = _solve(factor, self.misses.covariance(known, block))
-            share = (explained.square().sum(0) / block.miss.square()).clamp(max=1)
-            variance = (1 - share) * block.miss.square() + block.noise.square()
-            means.append(block.mean + surprises @ explained)
-            deviations.append((variance * (1 + share * excess.clamp(min=0))).sqrt())
-        return torch.cat(means), torch.cat(deviations)
+        def calibration(means: Tensor, variances: Tensor, count: int) -> Calibration:
+            mean, deviation = self._mixed(means, variances)
+            errors = as_numpy((self.transform.apply(self.y) - mean).abs() / deviation)
+            return Calibration(np.quantile(np.nan_to_num(errors), LEVELS), int(count))
 
-    def _factor(self, known: Doubts) -> Tensor:
-        return factorise(self.misses.covariance(known, known) + self.misses.distrust(known).diag())
-
-    def _updates(self) -> Tensor:
-        return torch.arange(self.fitted_rows, len(self.y), device=self.y.device)[-MOST_UPDATES:]
-
-    def _own_rows(self, rows: Rows) -> list[tuple[Tensor, Tensor]]:
-        """For each task of `rows` that the fit saw: its numbers in `rows`, and in `self.rows`."""
-        fitted, asked = (self.rows[: self.fitted_rows] + rows).tasks().split([self.fitted_rows, len(rows)])
-        both = asked.unique()[torch.isin(asked.unique(), fitted)].tolist()
-        if not both:
-            return []
-        here, measured = members(asked), members(fitted)
-        return [(here[task], measured[task][:MOST_OWN_ROWS]) for task in both]
-
-    def _keep_sign(self, values: Tensor) -> Tensor:
-        return torch.where(self.y.min() < 0, values, values.clamp(min=0))
+        self.new_tasks = calibration(*new, count if folds else 0)
+        self.known_tasks = calibration(*known, len(runs))
 
 
-def _solve(factor: Tensor, values: Tensor) -> Tensor:
-    return torch.linalg.solve_triangular(factor, values, upper=False)
+def stacking_weights(errors: Tensor, count: int) -> Tensor:
+    """Weights from 0 that sum to 1 and minimise the squared `errors` (runs, parts) of `count` tasks.
+
+    The pull towards even ones is in units of the best part's error, so it cannot hold back a far better part.
+    """
+    residuals, parts = np.nan_to_num(as_numpy(errors)), errors.shape[1]
+    prior = (PRIOR_TASKS / count) ** 0.5 * (np.eye(parts) - 1 / parts)
+    system = np.vstack([residuals / (np.linalg.norm(residuals, axis=0).min() or 1), prior, np.ones(parts)])
+    # The other rows are homogeneous in the weights, so asking for a sum of 1 and rescaling is exact.
+    weights = nnls(system, np.r_[np.zeros(len(system) - 1), 1])[0]
+    return errors.new_tensor(weights / weights.sum())
+
+
+def _blocks(x: Tensor) -> tuple[Tensor, ...]:
+    return x.split(ROWS_AT_ONCE) if len(x) else ()

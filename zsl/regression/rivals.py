@@ -1,22 +1,40 @@
-"""What an engineer would otherwise use: one model of all the rows, with the conditions as more inputs."""
+"""What an engineer would otherwise use: scikit-learn on all the rows, with the conditions as more inputs."""
+
+import warnings
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import torch
+from scipy.optimize import minimize
 from sklearn.ensemble import GradientBoostingRegressor
-from torch import Tensor
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 
-from zsl.regression.boosting import MANY_ROWS, MOST_COLUMNS_A_SPLIT
-from zsl.regression.covariance import (
-    Settings,
-    factorise,
-    length_prior,
-    matern,
-    misfit,
-    most_probable,
-)
-from zsl.regression.process import MOST_ROWS
 from zsl.regression.hpm.row_models import log_spaced
+
+if TYPE_CHECKING:
+    from zsl.regression.regressor import ZeroShotRegressor
+
+MOST_ROWS = 2000
+# For the report of a fit, which the user waits for.
+REPORT_TUNING_ROWS = 250
+
+
+def rival_rmse(model: "ZeroShotRegressor", output: Any) -> dict[str, float]:
+    """Each rival's error on the rows and folds that validate `model`: of new tasks, if it has several."""
+    validation, runs = model.validation_[output], model.runs_
+    if (held_out := validation.new_tasks or validation.known_tasks) is None:
+        return {}
+    x, y = pooled_columns(runs[list(model.feature_names_in_)]), runs[output].to_numpy()
+    misses = []
+    for fold in np.unique(held_out.folds):
+        test = held_out.rows[held_out.folds == fold]
+        train = np.setdiff1d(np.flatnonzero(~np.isnan(y)), test)
+        found = predict_by_rivals(x[train], y[train], x[test], int(model.random_state), REPORT_TUNING_ROWS)
+        misses.append(pd.DataFrame(found) - y[test, None])
+    return ((pd.concat(misses) ** 2).mean() ** 0.5).to_dict()
 
 
 def pooled_columns(frame: pd.DataFrame) -> np.ndarray:
@@ -31,38 +49,26 @@ def pooled_columns(frame: pd.DataFrame) -> np.ndarray:
 def predict_by_rivals(
     x: np.ndarray, y: np.ndarray, asked: np.ndarray, seed: int, tuning_rows: int = MOST_ROWS
 ) -> dict[str, np.ndarray]:
-    """Each rival's prediction at the rows `asked`, after learning from x and y."""
-    mean, spread = y.mean(), y.std() or 1.0
-    z = (y - mean) / spread
-    answers = {
-        "pooled_gaussian_process": _gaussian_process(x, z, asked, seed, tuning_rows),
-        "pooled_boosting": _boosting(x, z, asked, seed),
-    }
-    return {name: mean + spread * answer for name, answer in answers.items()}
-
-
-def _gaussian_process(x: np.ndarray, y: np.ndarray, asked: np.ndarray, seed: int, most: int) -> np.ndarray:
-    """Matérn 5/2 with a length a column, and noise, by maximum likelihood under very wide priors."""
+    """The predictions at `asked` of a Matérn 5/2 process with a length a column, and of 300 trees."""
     used = np.random.default_rng(seed).permutation(len(y))[:MOST_ROWS]
-    rows, z = torch.from_numpy(x[used]), torch.from_numpy(y[used])
-
-    def gram(settings: Settings, points: Tensor) -> Tensor:
-        noise = settings["noise"] * torch.eye(len(points))
-        return settings["size"] * matern(points, points, settings["lengths"]) + noise
-
-    priors = {"lengths": length_prior(x.shape[1], 0.4, 5.0), "size": ([0.0], 5.0), "noise": ([-3.0], 5.0)}
-    settings, _ = most_probable(lambda each: misfit(gram(each, rows[:most]), z[:most]), priors, z)
-    weights = settings["size"] * torch.cholesky_solve(z[:, None], factorise(gram(settings, rows)))[:, 0]
-    return (matern(torch.from_numpy(asked), rows, settings["lengths"]) @ weights).numpy()
-
-
-def _boosting(x: np.ndarray, y: np.ndarray, asked: np.ndarray, seed: int) -> np.ndarray:
+    kernel = 1.0 * Matern(np.ones(x.shape[1]), (1e-2, 1e3), nu=2.5) + WhiteKernel(0.05, (1e-8, 10))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # of the length of a column that does not matter
+        tuned = GaussianProcessRegressor(kernel, optimizer=_optimise, normalize_y=True)
+        tuned.fit(x[used[:tuning_rows]], y[used[:tuning_rows]])
+    process = GaussianProcessRegressor(tuned.kernel_, optimizer=None, normalize_y=True).fit(x[used], y[used])
     trees = GradientBoostingRegressor(
         n_estimators=300,
         max_depth=4,
         learning_rate=0.05,
-        subsample=min(0.7, MANY_ROWS / len(y)) if len(y) > 2 else 1.0,
-        max_features=min(x.shape[1], 2 * MOST_COLUMNS_A_SPLIT),
+        subsample=min(0.7, MOST_ROWS / len(y)) if len(y) > 2 else 1.0,
+        max_features=min(x.shape[1], 32),
         random_state=seed,
-    )
-    return trees.fit(x, y).predict(asked)
+    ).fit(x, y)
+    return {"pooled_gaussian_process": process.predict(asked), "pooled_boosting": trees.predict(asked)}
+
+
+def _optimise(objective: Callable[..., Any], start: np.ndarray, bounds: Any) -> tuple[np.ndarray, float]:
+    """scikit-learn's own search, without the last steps that change no prediction."""
+    found = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-4})
+    return found.x, found.fun

@@ -16,7 +16,7 @@ from zsl.data.splits import deal_into_folds
 from zsl.experiments.run import Run
 from zsl.regression import ExtrapolationWarning, ZeroShotRegressor
 from zsl.regression.rivals import pooled_columns, predict_by_rivals
-from zsl.regression.scores import COMBINED
+from zsl.regression.validation import COMBINED
 
 # A table of up to this many tasks leaves out one at a time, and a larger one a fifth.
 MOST_SINGLE_FOLDS, FOLDS = 25, 5

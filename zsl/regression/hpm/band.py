@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
+from zsl.regression.gaussian_process import distances
 from zsl.regression.hpm.heads import RadialBasis
-from zsl.regression.hpm.heads.base import Head
-from zsl.regression.hpm.heads.kernel import KernelHead, distances
+from zsl.regression.hpm.heads.base import Head, KernelHead
 from zsl.regression.hpm.selection import inner_levels
 from zsl.regression.hpm.shapes import sample_landmarks
 from zsl.storage import stored

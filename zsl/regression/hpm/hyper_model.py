@@ -9,9 +9,8 @@ from torch import Tensor
 from zsl.errors import ZslError
 from zsl.regression.hpm.band import Band
 from zsl.regression.hpm.heads import GaussianProcess, Polynomial, RadialBasis
-from zsl.regression.hpm.heads.base import Head
+from zsl.regression.hpm.heads.base import Head, KernelHead
 from zsl.regression.hpm.heads.inverted import Inverted
-from zsl.regression.hpm.heads.kernel import KernelHead
 from zsl.regression.hpm.scales import Scale
 from zsl.regression.hpm.selection import Names, relative_error, select
 from zsl.regression.hpm.shapes import ShapeModel, sample_landmarks, truncate_held_out

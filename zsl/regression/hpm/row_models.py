@@ -12,7 +12,7 @@ from sklearn.preprocessing import PolynomialFeatures
 
 from zsl.data.sets.tasks import Model, Source, Task
 from zsl.regression.hpm.heads import GaussianProcess, Polynomial, RadialBasis
-from zsl.regression.hpm.heads.kernel import KernelHead
+from zsl.regression.hpm.heads.base import KernelHead
 
 MOST_KERNEL_ROWS, MOST_TERMS = 400, 200
 FEWEST_FOREST_ROWS = 30

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from torch import Tensor
 
 from zsl.regression.hpm.heads import GaussianProcess, Polynomial, RadialBasis
-from zsl.regression.hpm.heads.kernel import KernelHead
+from zsl.regression.hpm.heads.base import KernelHead
 from zsl.regression.hpm.scales import CONDITION_SCALES, Scale
 from zsl.regression.hpm.shapes import ShapeModel, sample, sample_landmarks
 

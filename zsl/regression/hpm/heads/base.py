@@ -6,7 +6,13 @@ import torch
 from sklearn.base import BaseEstimator, clone
 from torch import Tensor
 
+from zsl.regression.gaussian_process import KernelRegression, monomials
+
 MOST_FOLDS = 30
+KERNEL_HEAD_FIELDS = (
+    *("centres_", "terms_", "nugget_", "trend_solver_"),
+    *("factor_", "well_posed_", "weights_", "coefficients_"),
+)
 
 
 def fold_of_each(tasks: int, device: torch.device) -> Tensor:
@@ -36,3 +42,14 @@ class Head(BaseEstimator):
             out = folds == fold
             predicted[out] = clone(self).fit(x[~out], y[~out]).predict(x[out])
         return predicted
+
+
+class KernelHead(KernelRegression, Head):
+    """A head that leaves tasks out in closed form: a polynomial, a radial basis or a Gaussian process."""
+
+    def tasks_needed(self, x: Tensor) -> int:
+        return len(monomials(x, self.trend_degree()))
+
+    def held_out(self, x: Tensor, y: Tensor) -> Tensor:
+        missed, _ = clone(self).fit(x, y).leave_one_out()
+        return y - missed if missed.isfinite().all() else super().held_out(x, y)

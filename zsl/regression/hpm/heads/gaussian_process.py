@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from zsl.errors import ZslError
-from zsl.regression.hpm.heads.kernel import JITTER, KERNEL_HEAD_FIELDS, KernelHead, distances
+from zsl.regression.gaussian_process import JITTER, distances, matern, restricted_precision
+from zsl.regression.hpm.heads.base import KERNEL_HEAD_FIELDS, KernelHead
 from zsl.storage import stored
 
 STEPS = 30
@@ -71,10 +72,7 @@ class GaussianProcess(KernelHead):
         tasks, x, nugget = x.shape[-2], x / logs[..., None, :-1].exp(), logs[..., -1:].exp()
         gram, slope = self._profile(distances(x, x))
         eye = torch.eye(tasks).to(x)
-        factor, failure = torch.linalg.cholesky_ex(gram + nugget[..., None] * eye)
-        inverse = torch.cholesky_inverse(torch.where(failure[..., None, None] > 0, eye, factor))
-        ones = inverse.sum(-1, keepdim=True)
-        precision = inverse - ones * ones.mT / ones.sum(-2, keepdim=True)
+        precision, _ = restricted_precision(gram + nugget[..., None] * eye)
         weights = precision @ y
         blur = BLUR * y.square().sum((-2, -1), keepdim=True) / tasks
         trace = (precision * eye).sum((-2, -1), keepdim=True)
@@ -91,6 +89,4 @@ class GaussianProcess(KernelHead):
             return value, value
         if self.covariance != "matern":
             raise ZslError(f"Unknown covariance {self.covariance!r}: use 'matern' or 'gaussian'.")
-        r = 5**0.5 * r
-        decay = (-r).exp()
-        return (1 + r + r.square() / 3) * decay, 5 / 3 * (1 + r) * decay
+        return matern(r)

@@ -4,8 +4,8 @@ import torch
 from sklearn.base import clone
 from torch import Tensor
 
+from zsl.regression.gaussian_process import distances
 from zsl.regression.hpm.heads.base import Head
-from zsl.regression.hpm.heads.kernel import distances
 from zsl.storage import stored
 
 MOST_STEPS = 20

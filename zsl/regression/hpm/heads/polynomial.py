@@ -5,7 +5,7 @@ from numbers import Integral
 from torch import Tensor
 
 from zsl.errors import ZslError
-from zsl.regression.hpm.heads.kernel import KERNEL_HEAD_FIELDS, KernelHead
+from zsl.regression.hpm.heads.base import KERNEL_HEAD_FIELDS, KernelHead
 from zsl.storage import stored
 
 

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor
 
 from zsl.errors import ZslError, check_number, listed
-from zsl.regression.hpm.heads.kernel import KERNEL_HEAD_FIELDS, KernelHead, distances
+from zsl.regression.gaussian_process import distances
+from zsl.regression.hpm.heads.base import KERNEL_HEAD_FIELDS, KernelHead
 from zsl.storage import stored
 
 _POWERS = {"linear": 1, "thin_plate": 2, "cubic": 3, "quintic": 5}

@@ -1,11 +1,23 @@
-"""Finding the points of a unit cube at which some misses vanish."""
+"""Finding the settings at which the predictions reach their targets."""
 
+import warnings
 from collections.abc import Callable, Sequence
 
 import numpy as np
+import pandas as pd
 from scipy.spatial import KDTree
 from scipy.stats import qmc
 
+from zsl.arrays import as_numpy
+from zsl.errors import ZslWarning
+from zsl.regression.domain import described
+from zsl.regression.runs import setting_keys
+from zsl.regression.search.goals import Goals
+from zsl.regression.search.optimise import NO_SETTING, Encode
+from zsl.regression.search.space import Region
+
+# An answer may miss by this share of the output's measured range, on its transform and in its own unit.
+TOLERANCE = 0.002
 SAMPLES, MOST_STARTS, MOST_STEPS, MOST_ANSWERS = 1024, 24, 30, 10
 NUDGE = 1e-4
 # The step lengths tried at once. With 0 among them, the miss never grows.
@@ -14,6 +26,33 @@ FRACTIONS = np.array([0, 1, 0.5, 0.2, 0.05, 0.01, 2])
 APART = 0.02
 
 Misses = Callable[[np.ndarray], np.ndarray]  # (points, axes) → (points, targets)
+
+
+def reaching(region: Region, goals: Goals, encode: Encode, seed: int) -> pd.DataFrame:
+    """The settings that reach the targets. If there are none, a warning names the nearest."""
+
+    def misses(points: np.ndarray) -> np.ndarray:
+        x, found = encode(region.at(points)), []
+        for name, target in goals.targets.items():
+            model, wanted = goals.models[name], x.new_tensor(target)
+            z = model.transform.apply(model.y)
+            unit = min(float(z.max() - z.min()) or 1.0, model.span / float(model.transform.slope(wanted)))
+            found.append(
+                as_numpy(model.transform.apply(model.predict(x)) - model.transform.apply(wanted)) / unit
+            )
+        return np.column_stack(found)
+
+    points, missed = closest_points(misses, region.choice_counts(), seed)
+    settings = region.at(points)
+    if not (possible := region.keeps_sums(settings) & ~pd.Index(setting_keys(settings)).duplicated()).any():
+        warnings.warn(NO_SETTING, ZslWarning, stacklevel=3)
+    elif not (possible := possible & (missed <= TOLERANCE)).any():
+        nearest = {name: float(model.predict(encode(settings[:1]))) for name, model in goals.models.items()}
+        wanted, found = (", ".join(f"{v:.4g}" for v in each.values()) for each in (goals.targets, nearest))
+        message = f"No inputs in the measured range reach {wanted} here. The nearest found gives {found}"
+        warnings.warn(f"{message}, at {described(settings.iloc[0])}.", ZslWarning, stacklevel=3)
+    usual = possible & region.is_usual(settings)
+    return settings[usual if usual.any() else possible].sort_values(list(settings.columns))
 
 
 def closest_points(misses: Misses, choices: Sequence[int], seed: int) -> tuple[np.ndarray, np.ndarray]:

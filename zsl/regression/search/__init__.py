@@ -1,0 +1,1 @@
+"""Choosing settings: the next runs, the best ones, and those that reach a target."""
