@@ -91,7 +91,11 @@ class ZeroShotEstimator(EditableModel):
         rows = np.flatnonzero(images.find(positions) < 0)
         if not len(rows) or not n:
             return rows[:0]
-        posterior, positions = self._current_posterior(images), positions[rows]
+        positions = positions[rows]
+        # A model of names alone learns from these images, for this choice only.
+        posterior = self._learn().posterior or learn(
+            self._class_list.names, self._prior(), images.with_unlabelled(positions)
+        )
         return rows[posterior.suggest(positions, scores_at(self._prior(), positions), n).cpu().numpy()]
 
     def label_errors(self, n: int = 10) -> pd.DataFrame:
@@ -160,9 +164,8 @@ class ZeroShotEstimator(EditableModel):
                 self._learned = Learned(self._posterior, not self._fit_covers_the_evidence(), self._test())
         return self._learned
 
-    def _current_posterior(self, images: HeldImages | None = None) -> Posterior:
-        """`images` stand in where the model holds none."""
-        return self._learn().posterior or learn(self._class_list.names, self._prior(), images or self._held)
+    def _current_posterior(self) -> Posterior:
+        return self._learn().posterior or learn(self._class_list.names, self._prior(), self._held)
 
     def _fit_covers_the_evidence(self) -> bool:
         """Whether the method has learned from all the images, as in the papers' protocols."""

@@ -41,26 +41,35 @@ def distinct(prints: Tensor) -> tuple[Tensor, Tensor]:
     return torch.zeros_like(values).scatter_reduce(0, places, rows, "amax"), places
 
 
-def near_copies(labelled: Tensor, labels: Tensor, pile: Tensor) -> tuple[Tensor, Tensor]:
-    """The labelled image that stands for each one, and which images of the pile are all but labelled.
+def sketch(points: Tensor) -> Tensor:
+    """A copy in at most `SKETCH` dimensions, with roughly the same cosines."""
+    if points.shape[1] <= SKETCH:
+        return points.clone()
+    axes = torch.randn(points.shape[1], SKETCH, generator=torch.Generator().manual_seed(0))
+    return normalize(points @ axes.to(points))
 
-    Rows are at unit length. An image stands for its near-copies of the same class, such as a burst of frames.
+
+def near_copies(points: Tensor, labelled: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    """The labelled image that stands for each labelled one; and which of all images are all but labelled.
+
+    `points` are at unit length, and `labelled` are rows of them. An image stands for its near-copies of the
+    same class, such as a burst of frames.
     """
-    leaders = torch.arange(len(labelled), device=labelled.device)
+    leaders = torch.arange(len(labelled), device=points.device)
     if not len(labelled):
-        return leaders, torch.zeros(len(pile), dtype=torch.bool, device=pile.device)
+        return leaders, torch.zeros(len(points), dtype=torch.bool, device=points.device)
+    own = points[labelled]
     classes = labels.argsort(stable=True).split(labels.unique(return_counts=True)[1].tolist())
-    pairs = torch.cat([torch.pdist(labelled[rows[:32]]) for rows in classes]).square()
+    pairs = torch.cat([torch.pdist(own[rows[:32]]) for rows in classes]).square()
     # In few dimensions, unrelated images come close by chance.
-    share = NEAR_COPY * min(1.0, labelled.shape[1] / 64) ** 2
-    least = 1 - share * (pairs.quantile(0.75) if len(pairs) else 1.0) / 2 - 1e-5
-    generator = torch.Generator().manual_seed(0)
-    axes = torch.randn(labelled.shape[1], SKETCH, generator=generator).to(labelled)
-    labelled, pile = (normalize(rows @ axes) if len(axes) > SKETCH else rows for rows in (labelled, pile))
+    share = NEAR_COPY * min(1.0, own.shape[1] / 64) ** 2
+    least = 1 - share * (pairs.quantile(0.75) if len(pairs) else 0.2) / 2 - 1e-5
     for rows in classes:
         for block in rows.split(BLOCK):
-            near = (labelled[block] @ labelled[rows].T >= least) | (block[:, None] == rows)
+            near = (own[block] @ own[rows].T >= least) | (block[:, None] == rows)
             leaders[block] = rows[near.byte().argmax(1)]
     for _ in range(len(leaders).bit_length()):
         leaders = leaders[leaders]
-    return leaders, torch.cat([(rows @ labelled.T).amax(1) >= least for rows in pile.split(BLOCK)])
+    if len(labelled) == len(points):
+        return leaders, torch.ones_like(leaders, dtype=torch.bool)
+    return leaders, torch.cat([(rows @ own.T).amax(1) >= least for rows in points.split(BLOCK)])

@@ -2,61 +2,120 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize, one_hot
 
-from zsl.classification.evidence.images import BLOCK, Evidence, distinct, fingerprints, near_copies
-from zsl.classification.evidence.posterior import Posterior, filled
-from zsl.classification.evidence.space import Space
+from zsl.classification.evidence import mixture as mix
+from zsl.classification.evidence.images import (
+    BLOCK,
+    NONE_OF_THESE,
+    Evidence,
+    distinct,
+    fingerprints,
+    near_copies,
+)
+from zsl.classification.evidence.labelled import Labelled
+from zsl.classification.evidence.layout import PlacedImages, rows_of
+from zsl.classification.evidence.mixture import Members, fit_mixture
+from zsl.classification.evidence.posterior import Posterior
+from zsl.classification.evidence.process import Process
+from zsl.classification.evidence.scorer import Scorer, log_prior
+
+NAMES = 0.8  # the weight of the prior's logits, times the trust in them
+PROCESS = 6.0  # that of the Gaussian process
+ALONE, FADE = 12.0, 0.6
+USUAL_TRUST, TRUST_DEVIATION = 0.7, 0.4
+SCALE_DEVIATION = 0.3  # of the logarithm of the factor that calibrates the logits
+WRONG_LABELS = 0.05  # the share that the two factors allow for
+MOST_MEASURED = 2_000  # images from which a factor or a threshold is taken
+LEAST_LABELS = 20
+IMPOSSIBLE = -50.0  # the logit of a class with no description and no label
 
 
 @torch.no_grad()
 def learn(evidence: Evidence, previous: Posterior | None = None) -> Posterior:
-    e, classes = evidence, len(evidence.described)
-    prints, pile_prints = fingerprints(e.labelled), fingerprints(e.pile)
-    if not len(prints) + len(pile_prints):
-        none = e.labelled_prior
-        return Posterior(None, e.described, 1.0, none, none, none, none, prints, e.labels, none, prints > 0)
+    """Learn from all the evidence. A `previous` posterior of the same images saves time, and changes nothing."""
+    described, count = evidence.described, len(evidence.labels)
+    sources = evidence.labelled, evidence.pile
+    if not count + len(evidence.pile):
+        return Posterior(None, Labelled.none(evidence.labelled_prior), evidence.pile_prior.new_zeros(0))
+
+    # Each image once, in an order that depends on content alone. A labelled copy comes last, so it counts.
+    prints = torch.cat([fingerprints(evidence.pile), fingerprints(evidence.labelled)])
     rows, places = distinct(prints)
-    others = distinct(pile_prints)[0]
-    others = others[~torch.isin(pile_prints[others], prints)]
-    space = Space.fit(torch.cat([e.labelled[rows], e.pile[others[:8192]]]), e.split)
-    labelled, labels = space(e.labelled[rows]), e.labels[rows]
-    pile = torch.cat([space(e.pile[block]) for block in others.split(BLOCK)])
-    leaders, copied = near_copies(labelled, labels, pile)
-    leads = (leaders == torch.arange(len(rows), device=rows.device)) & (labels >= 0)
-    images = torch.cat([labelled, pile[~copied]])
-    prior = filled(torch.cat([e.labelled_prior[rows], e.pile_prior[others[~copied]]]), e.described)
-    given = one_hot(labels.clamp_min(0), classes) * leads[:, None]
-    factors = torch.linspace(0, 1.3, 14).to(prior)
-    fit = torch.stack([((f * prior[: len(rows)]).log_softmax(1) * given).sum() for f in factors])
-    trust = float((fit - (factors - 0.7).square() / 0.32).softmax(0) @ factors)
-    logits = trust * prior
-    for _ in range(5):
-        shares = (logits / 2).softmax(1)
-        shares[: len(rows)] = given
-        sums, mass = shares.T @ images, shares.sum(0)
-        dots, squares = images @ sums.T, sums.square().sum(1)
-        cosines = (dots - shares) / (squares - 2 * shares * dots + shares.square()).clamp_min(1e-4).sqrt()
-        worth = _worth(mass - shares)
-        logits = trust * prior + 30 * worth * (cosines - 0.25 * worth)
-    own = torch.zeros_like(prints, dtype=torch.bool).index_put((rows,), leads)
-    usual = cosines.amax(1)[:1000].sort().values
-    directions, offsets = 30 * _worth(mass)[:, None] * normalize(sums), -7.5 * _worth(mass).square()
-    held_out = logits[leaders[places]].log_softmax(1)
-    return Posterior(
-        space,
-        e.described,
-        trust,
-        directions,
-        offsets,
-        normalize(sums),
-        usual,
-        prints,
-        labels[places],
-        held_out,
-        own,
+    prints, places, rows = prints[rows], places[len(evidence.pile) :], (rows + count) % len(prints)
+    unlabelled, labelled = rows >= count, (rows < count).nonzero()[:, 0]
+    has_pile = len(labelled) < len(rows)
+    placed = previous and previous.placed
+    if not (placed and (placed.graph is not None) == has_pile and torch.equal(placed.prints, prints)):
+        placed = PlacedImages.of(sources, rows, prints, evidence.split, has_pile)
+
+    # "None of these" is learned as one more class, where it has labels.
+    classes, labels = len(described), evidence.labels[rows[labelled]]
+    columns = classes + bool((labels == NONE_OF_THESE).any())
+    labels = labels.masked_fill(labels == NONE_OF_THESE, classes)
+    described = torch.cat([described, described.new_zeros(columns - classes)])
+    prior = log_prior(rows_of((evidence.labelled_prior, evidence.pile_prior), rows), described)
+    layout, smooth_prior = placed.layout(prior)
+
+    leaders, copied = near_copies(placed.sketches, labelled, labels)
+    leads = leaders == torch.arange(len(leaders), device=leaders.device)
+    taught, answers = labelled[leads], labels[leads]
+    given = torch.zeros_like(prior).index_put((taught, answers), prior.new_ones(()))
+    possible = described | (given.sum(0) > 0)
+
+    trust = _trust(prior[taught], answers, described)
+    process, said = None, torch.zeros_like(prior)
+    if len(taught):
+        process, said[taught] = Process.fit(placed.points[taught], smooth_prior[taught], answers)
+        for block in (given.sum(1) == 0).nonzero()[:, 0].split(BLOCK):
+            said[block] = process(placed.points[block], smooth_prior[block])
+    complete = (len(labelled) / len(rows)) ** 2
+    weights = torch.stack(
+        [NAMES * trust * (1 - FADE * complete), trust.new_tensor(PROCESS + ALONE * complete)]
     )
+    excluded = IMPOSSIBLE * ~possible
+    listed = possible & (torch.arange(columns, device=prior.device) < classes)
+    members = Members(placed.points, given, unlabelled & ~copied, listed)
+    base = weights[0] * smooth_prior + weights[1] * said + excluded
+    mixture, logits, cosines = fit_mixture(members, base, mix.ROUNDS if has_pile else 0)
+    scale = _scale(logits[taught], answers, given.sum(0))
+
+    scorer = Scorer(layout, described, process, mixture, weights, excluded, scale)
+    measured = taught if len(taught) >= LEAST_LABELS else (members.free | (given.sum(1) > 0)).nonzero()[:, 0]
+    usual = cosines[measured[:MOST_MEASURED], :classes].amax(1).sort().values
+    # From each row as it was given to its image among the labelled ones, and on to that one's leader.
+    own = (~unlabelled).cumsum(0)[places] - 1
+    independent = torch.zeros_like(evidence.labels, dtype=torch.bool).index_put((rows[labelled],), leads)
+    summary = Labelled(
+        prints[places],
+        evidence.labels[rows[places]],
+        (scale * logits[labelled[leaders[own]], :classes]).log_softmax(1),
+        independent & (evidence.labels != NONE_OF_THESE),
+    )
+    return Posterior(scorer, summary, usual, placed, smooth_prior)
 
 
-def _worth(images: Tensor) -> Tensor:
-    return (images.clamp_min(0) / (images + 2)).sqrt()
+def _trust(prior: Tensor, labels: Tensor, described: Tensor) -> Tensor:
+    """The factor on the prior's logits, by how well they name the labelled images of described classes."""
+    factors = torch.linspace(0, 2 * USUAL_TRUST, 15, device=prior.device)
+    fit = _likelihoods(factors, prior, labels, described[labels], described)
+    return (fit - ((factors - USUAL_TRUST) / TRUST_DEVIATION).square() / 2).softmax(0) @ factors
+
+
+def _scale(logits: Tensor, labels: Tensor, counts: Tensor) -> Tensor:
+    """The inverse temperature, from held-out images whose class has another label to go by."""
+    steps = torch.linspace(-5, 5, 41, device=logits.device)
+    factors = (SCALE_DEVIATION * steps).exp()
+    fit = _likelihoods(factors, logits, labels, counts[labels] > 1, torch.ones_like(counts, dtype=torch.bool))
+    return (fit - steps.square() / 2).softmax(0) @ factors
+
+
+def _likelihoods(factors: Tensor, logits: Tensor, labels: Tensor, counted: Tensor, among: Tensor) -> Tensor:
+    """The log-likelihood of the `counted` labels under each factor on the logits of the classes `among`."""
+    logits, labels, counted = logits[:MOST_MEASURED], labels[:MOST_MEASURED, None], counted[:MOST_MEASURED]
+    fits = []
+    for factor in factors:
+        right = (factor * logits).masked_fill(~among, -1e4).softmax(1).gather(1, labels)[:, 0]
+        fits.append(
+            (((1 - WRONG_LABELS) * right + WRONG_LABELS / among.sum().clamp_min(1)).log() * counted).sum()
+        )
+    return torch.stack(fits)

@@ -1,81 +1,76 @@
 """What was learned from the evidence."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
 
-from zsl.classification.evidence.images import fingerprints
-from zsl.classification.evidence.space import Space
+from zsl.classification.evidence.asking import most_worth_labelling
+from zsl.classification.evidence.images import BLOCK, distinct, fingerprints
+from zsl.classification.evidence.labelled import Labelled
+from zsl.classification.evidence.layout import PlacedImages
+from zsl.classification.evidence.scorer import Scorer
 from zsl.storage import stored
 
+LEAST_USUAL = 4  # images, to tell an unknown one
+MOST_CONSIDERED = 10_000  # by `suggest`
 
-@stored(
-    "posterior",
-    *("space", "described", "trust", "directions", "offsets", "means", "usual"),
-    *("prints", "labels", "held_out", "independent"),
-)
+
+@stored("posterior", "scorer", "labelled", "usual")
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    space: Space | None
-    described: Tensor
-    trust: float
-    directions: Tensor
-    offsets: Tensor
-    means: Tensor
-    usual: Tensor
-    prints: Tensor
-    labels: Tensor
-    held_out: Tensor
-    independent: Tensor
+    """Its methods take features with the prior's logits of them. `logits` and `known` can be traced."""
+
+    scorer: Scorer | None  # with no image there is none, and the prior stands
+    labelled: Labelled
+    usual: Tensor  # ascending: how like its best class each held-out image is
+    # These are not saved. They spare `suggest` and the next `learn` the search for neighbours.
+    placed: PlacedImages | None = field(default=None, repr=False)
+    placed_prior: Tensor | None = field(default=None, repr=False)
 
     def logits(self, features: Tensor, prior: Tensor) -> Tensor:
-        if self.space is None:
-            return prior
-        return (
-            self.trust * filled(prior, self.described)
-            + self.space(features) @ self.directions.T
-            + self.offsets
-        )
+        return prior if self.scorer is None else self.scorer(features, prior)[1][:, : prior.shape[1]]
 
     @property
     def can_tell_unknown(self) -> bool:
-        return len(self.usual) >= 4
-
-    def typicality(self, features: Tensor, prior: Tensor) -> Tensor:
-        assert self.space is not None
-        best = (self.space(features) @ self.means.T).amax(1, keepdim=True)
-        return (best >= self.usual).float().mean(1)
+        return len(self.usual) >= LEAST_USUAL
 
     def known(self, features: Tensor, prior: Tensor, keep: float = 0.95) -> Tensor:
-        return self.typicality(features, prior) > 1 - keep
+        """(n,) bool: true for about the share `keep` of the classes' images."""
+        assert self.scorer is not None
+        (points, logits), classes = self.scorer(features, prior), prior.shape[1]
+        likeness = (points @ self.scorer.mixture.directions[:classes].T).amax(1)
+        # The next image is one more draw, hence the + 1.
+        limit = self.usual[max(int((1 - keep) * (len(self.usual) + 1)) - 1, 0)]
+        return (likeness >= limit) & (logits.argmax(1) < classes)
+
+    @property
+    def held_out(self) -> Tensor:
+        return self.labelled.held_out
 
     def label_errors(self) -> tuple[Tensor, Tensor, Tensor]:
-        rows = (self.labels >= 0).nonzero()[:, 0]
-        own = self.labels[rows, None]
-        best, likelier = self.held_out[rows].scatter(1, own, -torch.inf).max(1)
-        order = (self.held_out[rows].gather(1, own)[:, 0] - best).argsort(stable=True)
-        return rows[order], likelier[order], best[order].exp()
+        return self.labelled.errors()
 
     def accuracy(self) -> tuple[float, float, float] | None:
-        labels = self.labels[self.independent]
-        if len(labels.unique()) < 2:
-            return None
-        right = (self.held_out[self.independent].argmax(1) == labels).float()
-        mean = float((labels.bincount(right) / labels.bincount()).nanmean())
-        half = 1.645 * ((mean * (1 - mean) + 1 / len(labels)) / len(labels)) ** 0.5
-        return mean, max(mean - half, 0.0), min(mean + half, 1.0)
+        return self.labelled.accuracy()
 
     def suggest(self, features: Tensor, prior: Tensor, n: int) -> Tensor:
-        from zsl.classification.evidence.images import distinct
-
+        """Up to `n` rows, the most worth labelling first. None has a label, and no two are copies."""
         prints = fingerprints(features)
         rows = distinct(prints)[0]
-        rows = rows[~torch.isin(prints[rows], self.prints)]
-        return rows[self.logits(features[rows], prior[rows]).softmax(1).amax(1).argsort(stable=True)[:n]]
-
-
-def filled(prior: Tensor, described: Tensor) -> Tensor:
-    """The prior's log-probabilities. A class that it does not know gets what a true class gets on average."""
-    own = prior.masked_fill(~described, -1e4).log_softmax(1)
-    return torch.where(described, own, (own.exp() * own).sum(1, keepdim=True))
+        rows = rows[~torch.isin(prints[rows], self.labelled.prints)]
+        rows = rows[: max(n, MOST_CONSIDERED)]
+        assert self.scorer is not None, "learn from the images first, as unlabelled ones"
+        if (
+            self.placed
+            and self.placed_prior is not None
+            and torch.isin(prints[rows], self.placed.prints).all()
+        ):
+            places = torch.searchsorted(self.placed.prints, prints[rows])
+            points = self.placed.points[places]
+            logits = self.scorer.logits(points, self.placed_prior[places])
+        else:
+            scored = [self.scorer(features[block], prior[block]) for block in rows.split(BLOCK)]
+            points, logits = (torch.cat(each) for each in zip(*scored, strict=True))
+        labelled = points[:0] if self.scorer.process is None else self.scorer.process.centres
+        return rows[most_worth_labelling(points, logits, labelled, n)]

@@ -10,8 +10,8 @@ from zsl.classification.inputs.preparation import unit_length
 from zsl.storage import stored
 
 FIRST_BLOCK = 1.25  # its length, where the second has 1
-MOST_AXES = 256
-RIDGE = 4.0  # in images
+RIDGE_IMAGES, RIDGE_SHARE = 8.0, 0.005  # added to the scatter: so many images, and this share of all
+MOST_AXES = 128  # weaker ones vanish beside the ridge
 
 
 @stored("evidence_space", "split", "centre", "damping")
@@ -27,12 +27,9 @@ class Space:
     def fit(features: Tensor, split: int | None) -> "Space":
         rows = _unit_blocks(features, split)
         centre = rows.sum(0) / (len(rows) + 1)  # a single image keeps a direction
-        rows = normalize(rows - centre)
-        wide = rows.shape[1] > len(rows)
-        values, vectors = torch.linalg.eigh(rows @ rows.T if wide else rows.T @ rows)
-        values, vectors = values[-MOST_AXES:].clamp_min(1e-6), vectors[:, -MOST_AXES:]
-        axes = rows.T @ vectors / values.sqrt() if wide else vectors
-        return Space(split, centre, axes * (1 - (RIDGE / (RIDGE + values)).sqrt()).sqrt())
+        scatter, axes = _principal_axes(normalize(rows - centre))
+        ridge = RIDGE_IMAGES + RIDGE_SHARE * len(rows)
+        return Space(split, centre, axes * (1 - (ridge / (ridge + scatter)).sqrt()).sqrt())
 
     def __call__(self, features: Tensor) -> Tensor:
         centred = _unit_blocks(features, self.split) - self.centre
@@ -43,3 +40,14 @@ def _unit_blocks(x: Tensor, split: int | None) -> Tensor:
     if split is None or x.shape[1] <= split:
         return unit_length(x).float()
     return torch.cat([FIRST_BLOCK * unit_length(x[:, :split]), unit_length(x[:, split:])], 1).float()
+
+
+def _principal_axes(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """The largest eigenvalues of rowsᵀ · rows, and their vectors, by subspace iteration from a fixed start."""
+    generator = torch.Generator().manual_seed(0)
+    basis = torch.randn(rows.shape[1], min(MOST_AXES, *rows.shape), generator=generator).to(rows)
+    for _ in range(3):
+        basis = torch.linalg.qr(rows.T @ (rows @ basis)).Q
+    projected = (rows @ basis).double()
+    values, vectors = torch.linalg.eigh(projected.T @ projected)
+    return values.clamp_min(0).to(rows), basis @ vectors.to(rows)
