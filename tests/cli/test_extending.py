@@ -14,6 +14,7 @@ from zsl.cli.main import main
 
 PAGE = (Path(__file__).parents[2] / "docs/guides/experiments.md").read_text("utf-8")
 *CLASSES, SAVING = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+TABLE = re.search(r"```sh\n(zsl train -m .*?)\n```", PAGE, re.DOTALL)[1].splitlines()
 
 
 @pytest.fixture(autouse=True)
@@ -38,6 +39,36 @@ def test_a_command_runs_with_her_part(line):
         assert report["choices"][0]["head"] == "Polynomial" and methods["hpm"]["mse"] < 1e-9
     else:
         assert methods["dt"]["mau"] > 0.5
+
+
+def her_table(capsys):
+    """The cells of each method, after the commands of "A few-shot method"."""
+    for line in TABLE:
+        capsys.readouterr()
+        main(shlex.split(line)[1:])
+    lines = capsys.readouterr().out.split("\n\n")[0].splitlines()[3:]
+    return {line.split()[0]: re.findall(r"([\d.]+) ±", line) for line in lines}
+
+
+@pytest.mark.slow
+def test_her_few_shot_method_joins_the_table(toy, capsys, monkeypatch):
+    monkeypatch.setattr("zsl.experiments.classification.experiment.draw_figures", lambda *_: None)
+    Path("domains").mkdir()
+    texts = 0.1 * np.random.default_rng(0).normal(size=(20, toy.x.shape[1]))  # they say nothing
+    np.savez("domains/eurosat.npz", features=toy.x, labels=toy.y, prompts=texts)
+    table = her_table(capsys)
+    assert list(table) == ["gda", "mine"] and float(table["mine"][1]) > 40  # guessing gives 5
+    assert len(CLASSES[0].splitlines()) < 20
+
+
+def test_the_commands_give_the_cells_of_the_results_page(data_dir, capsys):
+    if not (data_dir / "domains").is_dir():
+        pytest.skip("needs the domains")
+    Path("domains").symlink_to(data_dir / "domains")
+    page = (Path(__file__).parents[2] / "docs/methods/results.md").read_text("utf-8")
+    header, *rows = (line.split(" | ") for line in page.splitlines() if line.startswith("| "))
+    printed = [row[header.index("eurosat")].split()[0] for row in rows if "gda" in row][:2]
+    assert list(map(float, her_table(capsys)["gda"])) == pytest.approx(list(map(float, printed)), abs=0.25)
 
 
 def test_a_model_that_holds_her_part_loads_with_parts(toy, tmp_path):

@@ -105,6 +105,23 @@ def test_a_sweep_ends_with_its_table_and_plot_and_logs_to_a_second_logger(no_fig
     assert "shots=4" not in Path("sweep/comparison.md").read_text() and len(Path("fits").read_text()) == 6
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("split", ["few_shot", "base_to_new"])
+def test_the_papers_method_runs_under_the_few_shot_protocols(split, no_figures):
+    main(
+        [
+            "train",
+            "+experiment=glyphs",
+            "data.images_per_class=4",
+            "shots=2",
+            f"split={split}",
+            "output_dir=a",
+        ]
+    )
+    (figures,) = json.loads(Path("a/metrics.json").read_text())["methods"].values()
+    assert min(figures.values()) > 0.2  # guessing among over fifty letters gives 0.02
+
+
 def test_an_unknown_method_is_named():
     with pytest.raises(SystemExit, match=r"\+baselines\.hers\._target_"):
         train("run", "methods=[hers]")

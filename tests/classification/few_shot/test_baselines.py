@@ -143,7 +143,7 @@ class Tower(torch.nn.Module):
         self.requires_grad_(False)
 
     def tokenize(self, texts):
-        words = ["start", "x", *(f"{name}." for name in NAMES)]
+        words = ["start", "the", *(f"{name}." for name in NAMES)]
         return torch.tensor(
             [[0, *map(words.index, text.split())] for text in texts], device=self.mix.bias.device
         )

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from zsl.data.dataset import ImageData
+from zsl.data.layouts.parts import MissingPartError
 from zsl.data.names import match_names, tidy
 from zsl.data.sets.own import load_own
 from zsl.errors import DataError, check_number, listed
@@ -101,9 +102,7 @@ def _all_parts(**source: Any) -> ImageData:
 def _part(source: dict[str, Any], part: str) -> ImageData | None:
     try:
         data = load_own(**source, texts_optional=True, part=part, needs_labels=False)
-    except DataError as error:
-        if f"has no {part} part" not in str(error):
-            raise
+    except MissingPartError:
         return None
     return data if data.part == part and len(data.labels) else None
 

@@ -90,8 +90,8 @@ class PromptLearner(LightningModule):
         )
 
     def tokens_of(self, names: Sequence[str]) -> Tensor:
-        """Each "x" holds the place of a context vector."""
-        return self.tower.tokenize(["x " * self.length + f"{readable_name(name)}." for name in names])
+        """Each "the" holds the place of a context vector. A single letter can be two tokens."""
+        return self.tower.tokenize(["the " * self.length + f"{readable_name(name)}." for name in names])
 
     def forward(self, tokens: Tensor) -> Tensor:
         vectors, first = self.tower.token_embedding(tokens), self.tower.first_word
