@@ -1,2 +1,2 @@
 # @package _global_
-logger: null
+logger: {}  # or +logger._target_=... for any of Lightning's

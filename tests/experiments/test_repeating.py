@@ -122,6 +122,12 @@ def test_the_papers_method_runs_under_the_few_shot_protocols(split, no_figures):
     assert min(figures.values()) > 0.2  # guessing among over fifty letters gives 0.02
 
 
+def test_any_logger_is_chosen_by_its_class(no_figures):
+    logger = ["+logger._target_=pytorch_lightning.loggers.CSVLogger", "+logger.save_dir=logs"]
+    train("run", "protocol=few_shot", "shots=2", "methods=[mine]", *logger)
+    assert "accuracy/mine" in next(Path("logs").rglob("metrics.csv")).read_text()
+
+
 def test_an_unknown_method_is_named():
     with pytest.raises(SystemExit, match=r"\+baselines\.hers\._target_"):
         train("run", "methods=[hers]")
