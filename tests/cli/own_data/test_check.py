@@ -47,7 +47,7 @@ def test_every_fault_is_reported_at_once(refusal, capsys):
         r"warning: Identical descriptions: 'other twin', 'twin'",
         r"warning: 'Yellow-Red' has no images, and nearly matches 'yellow red'",
         r"warning: 'Total' is taken as a class",
-        r"warning: .* left out: 'loose\.png'",
+        r"note: photos: 1 of .* unlabelled",
     ):
         assert re.search(expected, output)
 
