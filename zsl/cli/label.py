@@ -83,7 +83,7 @@ def run(args: argparse.Namespace) -> None:
                 listener.run(labelling_app(session, listener.access))
             except KeyboardInterrupt:
                 say("")
-    labels = sum(store.model.image_counts_.values())
+    labels = len(store.model.labels_)
     say(f"{args.model} has {labels:,} labels. Next: zsl sort {args.model} {args.folder} --output sorted/")
 
 

@@ -17,6 +17,7 @@ from contextlib import suppress
 
 from zsl.cli import options
 from zsl.cli.columns import say
+from zsl.cli.runs import is_regressor
 from zsl.errors import ZslWarning
 
 
@@ -44,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
 
     model, token = open_model(args), os.environ.get("ZSL_TOKEN") or None
     with Listener(args.host, args.port, token) as listener, suppress(KeyboardInterrupt):
-        if hasattr(model, "predict_band"):
+        if is_regressor(model):
             app = regressor_app(model, listener.access, args.level)
         else:
             among = options.among_of(args.among, class_names(as_classifier(model, args)))

@@ -6,6 +6,7 @@ from asyncio import wrap_future
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from fastapi import FastAPI, HTTPException, Query, Request
 from fastapi.responses import FileResponse, Response
 from PIL import Image
@@ -13,6 +14,7 @@ from pydantic import BaseModel, Field
 from starlette.datastructures import UploadFile
 
 from zsl.errors import DataError, LimitError, UnsupportedError
+from zsl.features import extract_blocks
 from zsl.results.predictions import Prediction, as_json, predictions_of
 from zsl.server.app import Json, make_app
 from zsl.server.batching import Batcher
@@ -56,7 +58,11 @@ def classifier_app(model: Any, access: Access, among: Any = "all", keep: float =
     def classify(uploads: list[tuple[UploadFile, int]]) -> list[Prediction]:
         files = [_named_file(upload) for upload, _ in uploads]
         names, most = [file.name for file in files], max(top for _, top in uploads)
-        found = predictions_of(classifier, names, model.extract(files), most, keep)
+        blocks = list(extract_blocks(model.image_features, files))  # `extract` would draw a progress bar
+        if faults := [fault for block in blocks for fault in block.faults.values()]:
+            raise faults[0]
+        features = np.concatenate([block.features for block in blocks])
+        found = predictions_of(classifier, names, features, most, keep)
         return [each._replace(best=each.best[:top]) for each, (_, top) in zip(found, uploads, strict=True)]
 
     # The networks load now, so that a healthy service is a ready one.
@@ -91,7 +97,7 @@ def regressor_app(model: Any, access: Access, level: float = 0.9) -> FastAPI:
     import pandas as pd
 
     from zsl.data.formats.tables import table_of
-    from zsl.data.sets.runs import settings_of
+    from zsl.data.sets.runs import output_names, settings_of, varying_columns
     from zsl.results.runs.predictions import prediction_frame
 
     def regress(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -104,9 +110,8 @@ def regressor_app(model: Any, access: Access, level: float = 0.9) -> FastAPI:
         )
 
     batcher = Batcher(regress, MAX_ROWS)
-    needed = [column for column in model.columns_.all if column.varies]
-    example = {str(each.name): each.categories[0] if each.categories else each.low for each in needed}
-    about = {"model": "regressor", "columns": list(example), "outputs": list(model.output_names_)}
+    example = json.loads(model.runs_[varying_columns(model)].iloc[0].to_json())
+    about = {"model": "regressor", "columns": list(example), "outputs": output_names(model)}
     limits = f"A request takes up to {MAX_ROWS:,} rows and {MAX_ROW_BYTES // 10**6} MB."
     app = _service(access, MAX_ROW_BYTES, about, f"Predicts measurements from settings. {limits}")
     body = {"content": {"application/json": {"example": {"rows": [example]}}}}

@@ -40,7 +40,9 @@ class Pile:
     def of_folder(cls, folder: Path) -> "Pile":
         if not folder.is_dir():
             raise UnreadableFileError(f"There is no folder at {folder}. Give a folder of photographs.")
-        return cls(folder, [path.relative_to(folder).as_posix() for path in find_images(folder)])
+        if not (paths := find_images(folder)):
+            raise UnreadableFileError(f"There are no images in {folder}. Give a folder of photographs.")
+        return cls(folder, [path.relative_to(folder).as_posix() for path in paths])
 
     def __len__(self) -> int:
         return len(self.names)

@@ -178,6 +178,7 @@ class Session:
                 "open": int(np.count_nonzero(is_open)),
                 "labelled": counts.total() - counts[SKIPPED],
                 "skipped": counts[SKIPPED],
+                "rejected": counts[NONE_OF_THESE],
                 "doubtful": doubtful,
                 "unknown": int(np.count_nonzero(is_open & ~scores.known)),
                 "settled": self._learned == self.store.version and not len(scores.stale()),
@@ -216,7 +217,8 @@ class Session:
         if not is_open[self._asked].any():
             drawn = self._draw(RANDOM_A_SCREEN)
             is_open[drawn] = False
-            candidates = np.flatnonzero(is_open)[:SAMPLE]
+            # Labels within the sample spare the model a new neighbour graph.
+            candidates = np.flatnonzero(is_open)[: max(np.count_nonzero(is_open[:SAMPLE]), 20 * SCREEN)]
             if count := min(SCREEN - len(drawn), len(candidates)):
                 candidates = candidates[self.store.model.suggest(self.pile.features[candidates], count)]
             self._asked = [*drawn, *candidates.tolist()]
@@ -257,7 +259,7 @@ class Session:
             return []
         model = self.store.model
         by_row = dict(zip(model.labelled_rows(self.pile.features[numbers]).tolist(), numbers, strict=True))
-        errors = model.label_errors(sum(model.image_counts_.values()))
+        errors = model.label_errors(len(model.labels_))
         return [by_row[row] for row in errors["row"][errors["probability"] >= 0.5] if row in by_row]
 
     def _estimate(self) -> None:
@@ -276,7 +278,7 @@ class Session:
         # Within a screen only the corrections are in, which are no fair sample.
         midway = 0 < np.count_nonzero(self._open()[self._asked]) < len(self._asked)
         if self._has_estimate and not midway:
-            labels = sum(self.store.model.image_counts_.values())
+            labels = len(self.store.model.labels_)
             if [point := estimate_of(right, labels)] != self.journal.curve[-1:]:
                 self.journal.append(estimate=point)
 

@@ -42,7 +42,7 @@ function setBusy(value) {
 // Actions
 
 const place = () => ({ view: screen.view, name: screen.name, screen: screen.cards.map((card) => card.image) });
-const proposal = (card) => card.answer ?? (screen.view === "unknown" ? status.none : card.guesses[0].name);
+const proposal = (card) => card.answer ?? card.guess;
 const awaitsAnswer = (card) => card.answer === null || (screen.view === "errors" && !card.touched);
 
 async function load(view, name = "", page = 0) {
@@ -146,6 +146,9 @@ const keyed = (card) => (hasFixedKeys() ? status.classes : card.guesses).map((ea
 
 function show(found, first) {
   screen = found;
+  // An unknown photograph is guessed to be none of these once the pile is known to have such.
+  const rejects = screen.view === "unknown" || found.status.rejected > 0;
+  for (const card of screen.cards) card.guess = rejects && !card.known ? found.status.none : card.guesses[0].name;
   history.replaceState(null, "", `#${new URLSearchParams({ view: screen.view, name: screen.name })}`);
   showFault(null);
   showStatus(found.status);
