@@ -7,8 +7,8 @@ MOST_CANDIDATES = 1_024
 POWER = 2.0
 FLOOR = 0.0
 SOFT = 1.0
-SELF = 1.0
-DOUBT = 1.0
+SELF = 0.5
+DOUBT = 0.5
 
 
 def most_worth_labelling(points: Tensor, logits: Tensor, labelled: Tensor, n: int) -> Tensor:

@@ -7,10 +7,11 @@ from torch import Tensor
 
 from zsl.storage import stored
 
-LEVEL_DEVIATIONS = 1.645  # for an interval that holds nine times in ten
+DEVIATIONS = 1.645  # for an interval that holds nine times in ten
+PILE_WORTH = 2  # in labels a class
 
 
-@stored("evidence_labelled", "prints", "labels", "held_out", "independent")
+@stored("evidence_labelled", "prints", "labels", "held_out", "independent", "with_pile")
 @dataclass(frozen=True, eq=False)
 class Labelled:
     """A row for each row of the evidence's labelled images. Near-copies are held out together."""
@@ -19,6 +20,7 @@ class Labelled:
     labels: Tensor  # the newest of each image
     held_out: Tensor  # (n, classes): log-probabilities
     independent: Tensor  # (n,) bool: one of each group of near-copies that is of a class
+    with_pile: bool = False
 
     @staticmethod
     def none(prior: Tensor) -> "Labelled":
@@ -40,12 +42,18 @@ class Labelled:
         counts = labels.bincount()
         if (counts > 0).sum() < 2:
             return None
-        right = (self.held_out[self.independent].argmax(1) == labels).float()
-        mean = float((labels.bincount(right) / counts).nanmean())
+        wrong = (self.held_out[self.independent].argmax(1) != labels).float()
+        errors, counts = (labels.bincount(wrong) / counts)[counts > 0], counts[counts > 0]
+        # A held-out image leaves its class a label short. Errors fall no faster than 1 / labels.
+        lost = 1 / (counts + PILE_WORTH * self.with_pile)
+        least, most = 1 - float(errors.mean()), 1 - float((errors * (1 - lost)).mean())
         # A mean over classes of unequal sizes is as sure as a plain mean of so many images.
-        images = float((counts > 0).sum() ** 2 / (1 / counts[counts > 0]).sum())
-        # Wilson's interval, which has a width also where every answer is right.
-        extra = LEVEL_DEVIATIONS**2
-        centre = (images * mean + extra / 2) / (images + extra)
-        half = LEVEL_DEVIATIONS * (images * mean * (1 - mean) + extra / 4) ** 0.5 / (images + extra)
-        return mean, max(min(centre - half, mean), 0.0), min(max(centre + half, mean), 1.0)
+        images = len(counts) ** 2 / float((1 / counts).sum())
+        return (least + most) / 2, _wilson(least, images, -DEVIATIONS), _wilson(most, images, DEVIATIONS)
+
+
+def _wilson(share: float, count: float, deviations: float) -> float:
+    """One end of Wilson's interval, which has a width also where every answer is right."""
+    extra = deviations**2
+    end = count * share + extra / 2 + deviations * (count * share * (1 - share) + extra / 4) ** 0.5
+    return min(max(round(end / (count + extra), 9), 0.0), 1.0)

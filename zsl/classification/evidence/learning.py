@@ -14,6 +14,7 @@ from zsl.classification.evidence.images import (
 )
 from zsl.classification.evidence.labelled import Labelled
 from zsl.classification.evidence.layout import PlacedImages, rows_of
+from zsl.classification.evidence.likeness import Likeness, choose_images
 from zsl.classification.evidence.mixture import Members, fit_mixture
 from zsl.classification.evidence.posterior import Posterior
 from zsl.classification.evidence.process import Process
@@ -22,11 +23,11 @@ from zsl.classification.evidence.scorer import Scorer, log_prior
 NAMES = 0.8  # the weight of the prior's logits, times the trust in them
 PROCESS = 6.0  # that of the Gaussian process
 ALONE, FADE = 12.0, 0.6
+SCALE, SCALE_FADE = 0.7, 0.25
 USUAL_TRUST, TRUST_DEVIATION = 0.7, 0.4
 SCALE_DEVIATION = 0.3  # of the logarithm of the factor that calibrates the logits
 WRONG_LABELS = 0.05  # the share that the two factors allow for
 MOST_MEASURED = 2_000  # images from which a factor or a threshold is taken
-LEAST_LABELS = 20
 IMPOSSIBLE = -50.0  # the logit of a class with no description and no label
 
 
@@ -36,7 +37,7 @@ def learn(evidence: Evidence, previous: Posterior | None = None) -> Posterior:
     described, count = evidence.described, len(evidence.labels)
     sources = evidence.labelled, evidence.pile
     if not count + len(evidence.pile):
-        return Posterior(None, Labelled.none(evidence.labelled_prior), evidence.pile_prior.new_zeros(0))
+        return Posterior(None, Labelled.none(evidence.labelled_prior))
 
     # Each image once, in an order that depends on content alone. A labelled copy comes last, so it counts.
     prints = torch.cat([fingerprints(evidence.pile), fingerprints(evidence.labelled)])
@@ -76,12 +77,14 @@ def learn(evidence: Evidence, previous: Posterior | None = None) -> Posterior:
     listed = possible & (torch.arange(columns, device=prior.device) < classes)
     members = Members(placed.points, given, unlabelled & ~copied, listed)
     base = weights[0] * smooth_prior + weights[1] * said + excluded
-    mixture, logits, cosines = fit_mixture(members, base, mix.ROUNDS if has_pile else 0)
-    scale = _scale(logits[taught], answers, given.sum(0))
+    mixture, logits = fit_mixture(members, base, mix.ROUNDS if has_pile else 0)
+    usual = SCALE - SCALE_FADE * complete
+    scale = usual * _scale(usual * logits[taught], answers, given.sum(0) + has_pile)
 
     scorer = Scorer(layout, described, process, mixture, weights, excluded, scale)
-    measured = taught if len(taught) >= LEAST_LABELS else (members.free | (given.sum(1) > 0)).nonzero()[:, 0]
-    usual = cosines[measured[:MOST_MEASURED], :classes].amax(1).sort().values
+    of_a_class = members.free & (logits.argmax(1) < classes)
+    typical, *others = choose_images(logits[:, :classes], given[:, :classes], of_a_class)
+    likeness = Likeness.fit(placed.space.uncentred(rows_of(sources, rows[typical])), *others)
     # From each row as it was given to its image among the labelled ones, and on to that one's leader.
     own = (~unlabelled).cumsum(0)[places] - 1
     independent = torch.zeros_like(evidence.labels, dtype=torch.bool).index_put((rows[labelled],), leads)
@@ -90,8 +93,9 @@ def learn(evidence: Evidence, previous: Posterior | None = None) -> Posterior:
         evidence.labels[rows[places]],
         (scale * logits[labelled[leaders[own]], :classes]).log_softmax(1),
         independent & (evidence.labels != NONE_OF_THESE),
+        has_pile,
     )
-    return Posterior(scorer, summary, usual, placed, smooth_prior)
+    return Posterior(scorer, summary, likeness, placed, smooth_prior)
 
 
 def _trust(prior: Tensor, labels: Tensor, described: Tensor) -> Tensor:

@@ -18,6 +18,8 @@ ABSENT, LEAST_SHARE = (
     0.5,
 )  # logits off a class with no label, and the part of an even share that avoids it
 WARM = 1
+MORE = 0.0
+FEW = 2.0
 CLAIM = 1.0
 HALF = 1.0
 NEG = 1.0
@@ -44,8 +46,8 @@ class Members:
     listed: Tensor  # (classes,) bool: those that may be expected to have an even share
 
 
-def fit_mixture(members: Members, base: Tensor, rounds: int) -> tuple[Mixture, Tensor, Tensor]:
-    """The mixture; and each image's logits and cosines, from directions that leave that image out.
+def fit_mixture(members: Members, base: Tensor, rounds: int) -> tuple[Mixture, Tensor]:
+    """The mixture; and each image's logits from directions that leave that image out.
 
     So no image votes for itself. `base` has the logits from the rest of the model, which are added.
     """
@@ -63,7 +65,7 @@ def fit_mixture(members: Members, base: Tensor, rounds: int) -> tuple[Mixture, T
         cosines = (dots - beliefs) / room.sqrt()
         logits = base + _logits(cosines, squares / room)
     room = (sums.square().sum(1) + HALF * mass).clamp_min(1e-3)
-    return Mixture(sums / room.sqrt()[:, None], offsets), logits + offsets, cosines
+    return Mixture(sums / room.sqrt()[:, None], offsets), logits + offsets
 
 
 def probabilities(logits: Tensor) -> Tensor:
@@ -95,8 +97,9 @@ def _share_offsets(logits: Tensor, offsets: Tensor, members: Members, first: boo
     plain = shares(torch.zeros_like(offsets))
     unevenness = ((plain * plain.log()).sum() / classes).clamp_min(1e-6)
     # A few images a class are uneven by chance.
-    most = (free.sum() / classes / 2).clamp_max(MOST_PULL)
-    pull = ((FIRST_UNEVEN if first else UNEVEN) / unevenness - 1).minimum(most)
+    most = (free.sum() / classes / FEW).clamp_max(MOST_PULL)
+    labelled = ((labels > 0) & listed).sum() / classes
+    pull = ((FIRST_UNEVEN if first else UNEVEN + MORE * labelled) / unevenness - 1).minimum(most)
     pull = pull.maximum(NEG * pull)
     offsets = torch.zeros_like(offsets)
     for _ in range(5):
@@ -108,5 +111,4 @@ def _share_offsets(logits: Tensor, offsets: Tensor, members: Members, first: boo
         claims = has @ beliefs / has.sum().clamp_min(1) * classes
         plain = (plain - CLAIM * claims).clamp_min(1e-3)
     # Where most classes have labels, one with none and few images is likely to be a gap between those labels.
-    labelled = ((labels > 0) & listed).sum() / classes
     return offsets + ABSENT * labelled * (labels == 0) * (plain / LEAST_SHARE).log().clamp(-1, 0)

@@ -9,21 +9,21 @@ from zsl.classification.evidence.asking import most_worth_labelling
 from zsl.classification.evidence.images import BLOCK, distinct, fingerprints
 from zsl.classification.evidence.labelled import Labelled
 from zsl.classification.evidence.layout import PlacedImages
+from zsl.classification.evidence.likeness import Likeness
 from zsl.classification.evidence.scorer import Scorer
 from zsl.storage import stored
 
-LEAST_USUAL = 4  # images, to tell an unknown one
 MOST_CONSIDERED = 10_000  # by `suggest`
 
 
-@stored("posterior", "scorer", "labelled", "usual")
+@stored("posterior", "scorer", "labelled", "likeness")
 @dataclass(frozen=True, eq=False)
 class Posterior:
     """Its methods take features with the prior's logits of them. `logits` and `known` can be traced."""
 
     scorer: Scorer | None  # with no image there is none, and the prior stands
     labelled: Labelled
-    usual: Tensor  # ascending: how like its best class each held-out image is
+    likeness: Likeness | None = None
     # These are not saved. They spare `suggest` and the next `learn` the search for neighbours.
     placed: PlacedImages | None = field(default=None, repr=False)
     placed_prior: Tensor | None = field(default=None, repr=False)
@@ -33,16 +33,15 @@ class Posterior:
 
     @property
     def can_tell_unknown(self) -> bool:
-        return len(self.usual) >= LEAST_USUAL
+        return self.likeness is not None
 
     def known(self, features: Tensor, prior: Tensor, keep: float = 0.95) -> Tensor:
         """(n,) bool: true for about the share `keep` of the classes' images."""
-        assert self.scorer is not None
-        (points, logits), classes = self.scorer(features, prior), prior.shape[1]
-        likeness = (points @ self.scorer.mixture.directions[:classes].T).amax(1)
-        # The next image is one more draw, hence the + 1.
-        limit = self.usual[max(int((1 - keep) * (len(self.usual) + 1)) - 1, 0)]
-        return (likeness >= limit) & (logits.argmax(1) < classes)
+        assert self.scorer is not None and self.likeness is not None
+        known = self.likeness.passes(self.scorer.layout.space.uncentred(features), keep)
+        if len(self.scorer.described) == prior.shape[1]:
+            return known
+        return known & (self.scorer(features, prior)[1].argmax(1) < prior.shape[1])
 
     @property
     def held_out(self) -> Tensor:

@@ -31,6 +31,9 @@ class Space:
         ridge = RIDGE_IMAGES + RIDGE_SHARE * len(rows)
         return Space(split, centre, axes * (1 - (ridge / (ridge + scatter)).sqrt()).sqrt())
 
+    def uncentred(self, features: Tensor) -> Tensor:
+        return normalize(_unit_blocks(features, self.split))
+
     def __call__(self, features: Tensor) -> Tensor:
         centred = _unit_blocks(features, self.split) - self.centre
         return normalize(centred - centred @ self.damping @ self.damping.T)

@@ -20,6 +20,7 @@ HOMES = {
     "evidence_graph": "zsl.classification.evidence.graph",
     "evidence_process": "zsl.classification.evidence.process",
     "evidence_mixture": "zsl.classification.evidence.mixture",
+    "evidence_likeness": "zsl.classification.evidence.likeness",
     "evidence_space": "zsl.classification.evidence.space",
     "learned": "zsl.classification.pipeline",
     "held_images": "zsl.classification.inputs.held_images",
