@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from zsl.arrays import resolve_device
+from zsl.classification.inputs.held_images import NONE_OF_THESE
 from zsl.classification.inputs.sampling import choose_centres, require_room
 from zsl.classification.methods.prototypes.estimator import ZeroShotClassifierCV
 from zsl.classification.methods.transfer.estimator import ZeroShotClassifier
@@ -19,7 +20,7 @@ from zsl.classification.model import ZeroShotEstimator
 from zsl.classification.text.descriptions import seen_descriptions
 from zsl.data.checks import class_findings, description_findings
 from zsl.data.dataset import Description, ImageData
-from zsl.data.names import match_names
+from zsl.data.names import match_names, name_key
 from zsl.data.splits import split_classes
 from zsl.errors import DataWarning, SettingError, listed
 from zsl.features import choose_backbone
@@ -84,7 +85,7 @@ def choose_model(
 
 def check_model(model: ZeroShotEstimator, data: ImageData | None) -> None:
     """Refuse what would fail only after the long steps, and warn of what deserves a second look."""
-    if data is None or not data.classes:
+    if data is None or not _classes_of(data):
         model.check(data.descriptions if data and data.descriptions else {"any": ()})
         return
     check_settings(model, data)
@@ -94,7 +95,7 @@ def check_model(model: ZeroShotEstimator, data: ImageData | None) -> None:
 
 def check_settings(model: ZeroShotEstimator, data: ImageData) -> None:
     """Refuse settings, and descriptions of new classes, that cannot work with these data."""
-    seen = seen_descriptions(data.descriptions, np.array(data.classes), model.reads_names)
+    seen = seen_descriptions(data.descriptions, np.array(_classes_of(data)), model.reads_names)
     model.check(seen)
     if (layer := model.adjustment()) is not None:
         layer.check(len(split_classes("all", data.labels, []).train))
@@ -131,7 +132,10 @@ def build_model(
     if data is not None and len(data.labels):
         features = next(each for each in (features, data.features, data.images) if each is not None)
         files = data.images and [each if isinstance(each, os.PathLike) else None for each in data.images]
-        built.fit(_with_columns(features, data), data.labels, data.descriptions, files=files)
+        if _classes_of(data):
+            built.fit(_with_columns(features, data), data.labels, data.descriptions, files=files)
+        else:
+            built.add_examples(_with_columns(features, data), data.labels, files=files)
         built.attribute_names_ = data.attribute_names
     if unlabelled is not None and len(unlabelled):
         built.add_unlabelled(_with_columns(unlabelled, data))
@@ -151,6 +155,10 @@ def summary_of(model: ZeroShotEstimator, path: str | os.PathLike[str]) -> str:
         else ""
     )
     return f"{path} has {len(model.classes_)} seen classes, and {added}.{pile}"
+
+
+def _classes_of(data: ImageData) -> list[str]:
+    return [name for name in data.classes if name_key(name) != NONE_OF_THESE]
 
 
 def _without_images(data: ImageData) -> dict[str, Description]:
