@@ -21,7 +21,7 @@ def distinct(values: Tensor) -> tuple[Tensor, Tensor]:
     which = torch.zeros(len(values), dtype=torch.long, device=values.device)
     for column in values.T:
         which = (which * len(values) + column.unique(return_inverse=True)[1]).unique(return_inverse=True)[1]
-    found = values.new_empty(int(which.max()) + 1, values.shape[1])
+    found = values.new_empty(int(which.max()) + 1 if len(values) else 0, values.shape[1])
     found[which] = values
     return found, which
 

@@ -22,8 +22,9 @@ def distances(x: Tensor, y: Tensor) -> Tensor:
 def matern(r: Tensor) -> tuple[Tensor, Tensor]:
     """The Matérn 5/2 covariance k(r), and −k′(r)/r."""
     r = 5**0.5 * r
-    decay = (-r).exp()
-    return (1 + r + r.square() / 3) * decay, 5 / 3 * (1 + r) * decay
+    decay = r.neg().exp_()
+    slope = decay.addcmul(r, decay)
+    return slope.addcmul(r.square_(), decay, value=1 / 3), slope.mul_(5 / 3)
 
 
 def restricted_precision(gram: Tensor) -> tuple[Tensor, Tensor]:
@@ -32,12 +33,14 @@ def restricted_precision(gram: Tensor) -> tuple[Tensor, Tensor]:
     The determinant is infinite where `gram` is not positive definite.
     """
     factor, failure = torch.linalg.cholesky_ex(gram)
-    factor = torch.where(failure[..., None, None] > 0, torch.eye(gram.shape[-1]).to(gram), factor)
+    factor.nan_to_num_(0).diagonal(0, -2, -1).masked_fill_(failure[..., None] > 0, 1)
     inverse = torch.cholesky_inverse(factor)
     ones = inverse.sum(-1, keepdim=True)
     total = ones.sum(-2, keepdim=True)
     log_determinant = 2 * factor.diagonal(0, -2, -1).log().sum(-1) + total[..., 0, 0].log()
-    return inverse - ones * ones.mT / total, log_determinant.masked_fill(failure > 0, torch.inf)
+    return inverse.addcmul_(ones / total, ones.mT, value=-1), log_determinant.masked_fill(
+        failure > 0, torch.inf
+    )
 
 
 def monomials(x: Tensor, degree: int) -> list[list[int]]:

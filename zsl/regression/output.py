@@ -19,9 +19,11 @@ from zsl.regression.transforms import Transform
 from zsl.storage import stored
 
 # The processes are conditioned on so many runs at most, and their hyperparameters are fitted on so many.
-MOST_RUNS, TUNING_RUNS = 4000, 350
+MOST_RUNS, TUNING_RUNS = 4000, 256
 # Even weights, and the processes' own variance, count as so many held-out tasks.
 PRIOR_TASKS = 6
+# A transform may bend only if the error without it is this many times as large.
+BEND_GAIN = 1.05
 ROWS_AT_ONCE = 1024
 LEVELS = np.linspace(0, 1, 201)
 
@@ -66,10 +68,9 @@ class OutputModel:
             "separable_process": TaskProcess(layout, separable=True),
             "gaussian_process": TaskProcess(layout, separable=False),
         }
-        knee = None
-        for process in self.processes.values():
-            knee = process.fit_hyperparameters(self.x[:TUNING_RUNS], self.y[:TUNING_RUNS], knee)
-        self.transform = Transform.standardising(self.y[:TUNING_RUNS], knee or 1.0)
+        few, (first, second) = (self.x[:TUNING_RUNS], self.y[:TUNING_RUNS]), self.processes.values()
+        self.transform = choose_output_transform(first, *few, first.fit_hyperparameters(*few))
+        second.fit_hyperparameters(*few, self.transform.knee)
         self._weigh_and_calibrate(nominal_tasks(self.x, layout), seed)
 
     @cached_property
@@ -173,6 +174,21 @@ class OutputModel:
 
         self.new_tasks = calibration(*new, count if folds else 0)
         self.known_tasks = calibration(*known, len(runs))
+
+
+def choose_output_transform(process: TaskProcess, x: Tensor, y: Tensor, knee: float) -> Transform:
+    """The least bent transform that predicts left-out runs about as well as any up to the likeliest, `knee`.
+
+    The likelihood alone bends to fit the small values closely, at the cost of the large ones that are sought.
+    """
+    knees = np.geomspace(max(100 * float(y.abs().max()), knee), knee, 8)
+    transforms = [Transform.standardising(y, float(each)) for each in knees]
+    z = torch.stack([each.apply(y) for each in transforms], 1)
+    predicted = z - copy(process).fit(x, z).leave_one_out()[0]
+    errors = torch.stack(
+        [(each.undo(own) - y).norm() for each, own in zip(transforms, predicted.T, strict=True)]
+    )
+    return transforms[int((errors <= BEND_GAIN * errors.min()).int().argmax())]
 
 
 def stacking_weights(errors: Tensor, count: int) -> Tensor:

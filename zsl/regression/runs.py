@@ -69,14 +69,13 @@ class RunLog:
 def setting_keys(settings: pd.DataFrame) -> np.ndarray:
     """A number for each row, which rows share if they are equal but for rounding."""
 
-    def rounded(values: pd.Series) -> np.ndarray:
+    keys = np.zeros(len(settings), dtype=np.uint64)
+    for _, values in settings.items():
         if values.dtype == "category":
-            names = [float(name) if isinstance(name, int) else name for name in values.cat.categories]
-            return pd.util.hash_array(np.array(list(map(str, names)), dtype=object))[values.cat.codes]
-        mantissa, exponent = np.frexp(values.to_numpy(float))
-        return np.ldexp(np.round(mantissa * 2**32), exponent) + 0
-
-    columns = pd.DataFrame(
-        {at: rounded(values) for at, (_, values) in enumerate(settings.items())}, range(len(settings))
-    )
-    return pd.util.hash_pandas_object(columns.assign(constant=0), index=False).to_numpy()
+            names = [str(float(name) if isinstance(name, int) else name) for name in values.array.categories]
+            own = pd.util.hash_array(np.array(names, dtype=object), categorize=False)[values.array.codes]
+        else:
+            mantissa, exponent = np.frexp(values.to_numpy(float))
+            own = (np.ldexp(np.round(mantissa * 2**32), exponent) + 0).view(np.uint64)
+        keys = pd.util.hash_array(keys * np.uint64(31) + own)
+    return keys

@@ -19,9 +19,9 @@ from zsl.regression.search.goals import Goals
 from zsl.regression.search.space import Candidates, Region
 
 # A search scores a sample of the space, and then, in rounds, some neighbours of its best settings.
-SAMPLE, STARTS, NEIGHBOURS = 2048, 8, 256
+SAMPLE, STARTS, NEIGHBOURS = 1024, 8, 256
 # A batch is chosen among so many settings, on so many joint draws, against so many of the best runs.
-SHORTLIST, DRAWS, INCUMBENTS = 512, 512, 64
+SHORTLIST, DRAWS, INCUMBENTS = 256, 512, 64
 # A suggested run keeps the limits with the whole of this band.
 SAFE_LEVEL = 0.9
 # A run that was made or is under way ranks as if it broke the limits by this much.
@@ -43,7 +43,7 @@ def best_settings(space: Space, goals: Goals, encode: Encode, n: int, seed: int)
     def merit(values: Tensor) -> Tensor:
         return values[:, 1] if len(goals) == 1 else torch.from_numpy(_on_front(values)).double()
 
-    settings, values = _explore(space, evaluate, merit, 2 * SAMPLE, 10, seed)
+    settings, values = _explore(space, evaluate, merit, 4 * SAMPLE, 10, seed)
     if settings.empty:
         return settings
     if values[0, 0] > 0:
@@ -162,7 +162,7 @@ def informative_batch(
     seed: int,
 ) -> pd.DataFrame:
     """One by one, the setting whose measurement would remove most of the variance over the space."""
-    settings = space.sample(max(SAMPLE // 2, 2 ** int(n).bit_length()), np.random.default_rng(seed))
+    settings = space.sample(max(SAMPLE, 2 ** int(n).bit_length()), np.random.default_rng(seed))
     if settings.empty:
         warnings.warn(NO_SETTING, ZslWarning, stacklevel=3)
         return settings
