@@ -163,6 +163,18 @@ def test_the_views(sitting, pile):
         assert "broken.png" in status["first_unreadable"][0]
 
 
+def test_a_pile_beyond_the_sample_is_scored_and_asked_for_whole(sitting, monkeypatch):
+    for module in "store", "scores", "session":
+        monkeypatch.setattr(f"zsl.server.labelling.{module}.SAMPLE", 20)
+    with sitting() as session:
+        answer_screen(session)
+        session.learn()
+        assert session.store.model.unlabelled_count_ == 20
+        session.scores.update(session.scores.stale())
+        assert sum(each["labelled"] + each["guessed"] for each in session.status()["classes"]) > 65
+        assert sum(len(answer_screen(session)) for _ in range(6)) == 75 - 12
+
+
 def test_a_pile_can_be_labelled_to_its_end(sitting, tmp_path):
     paint(tmp_path / "few", range(5))
     with sitting(tmp_path / "few") as session:

@@ -12,7 +12,7 @@ from zsl.server.labelling.session import Session
 
 PAUSE = 0.3  # seconds, when a job has nothing to do
 RETRY = 3.0  # seconds, after a job has failed
-SCORED_AT_ONCE = 500
+SCORED_AT_ONCE = 250
 READ_AT_ONCE = 4, 2048  # the fewest and the most; a step should take about a second
 
 
@@ -81,6 +81,7 @@ class _Upkeep:
             self.session.learn()
             store.save()
             return True
-        stale = scores.stale()[:SCORED_AT_ONCE]
+        with store.lock:  # a screen that is being made has the processor first
+            stale = scores.stale()[:SCORED_AT_ONCE]
         scores.update(stale)
         return len(stale) > 0

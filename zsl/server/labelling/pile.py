@@ -13,6 +13,9 @@ from zsl.features import extract_blocks
 from zsl.features.images.base import ImageFeatures
 from zsl.features.images.extraction import Block
 
+# The model learns from so many of the pile's images, a random sample, so that a screen takes no longer.
+SAMPLE = 5000
+
 
 class Pile:
     """An image's number is its place in the order of the hashes of the names.

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from zsl.server.labelling.pile import Pile
+from zsl.server.labelling.pile import SAMPLE, Pile
 
 
 class Scores:
@@ -33,8 +33,9 @@ class Scores:
         self._latest = self._latest[0] + 1, classifier
 
     def stale(self) -> np.ndarray:
-        """The images that the latest classifier has not scored."""
-        return np.flatnonzero(self.pile.usable & (self._rounds < self._latest[0]))
+        """The images that the latest classifier has not scored: the sample's, and then the oldest scores."""
+        numbers = np.flatnonzero(self.pile.usable & (self._rounds < self._latest[0]))
+        return numbers[np.where(numbers < SAMPLE, -1, self._rounds[numbers]).argsort(kind="stable")]
 
     def update(self, numbers: Any) -> np.ndarray:
         """Score these images, and return their probabilities."""

@@ -13,12 +13,14 @@ from zsl.errors import DataError, UnknownNameError
 from zsl.features.images.extraction import Block
 from zsl.results.predictions import SURE
 from zsl.server.labelling.journal import SKIPPED
+from zsl.server.labelling.pile import SAMPLE
 from zsl.server.labelling.scores import Scores
 from zsl.server.labelling.stopping import advice_of, estimate_of
-from zsl.server.labelling.store import SAMPLE, Store, is_label
+from zsl.server.labelling.store import Store, is_label
 
 SCREEN, RANDOM_A_SCREEN = 12, 3
 GUESSES = 3  # on a card
+RESCORED = 1000  # images, before a view is listed; the rest follow in the background
 
 
 @dataclass(frozen=True)
@@ -162,10 +164,12 @@ class Session:
             pile, scores, is_open = self.pile, self.scores, self._open()
             counts = Counter(self.store.answers[pile.usable & ~is_open])
             guessed, texts = Counter(scores.guess[is_open & scores.known]), self._descriptions()
-            doubtful = int(np.count_nonzero(is_open & self._doubtful()))
-            scored = int(np.count_nonzero(is_open & scores.has_score))
+            settled = self._learned == self.store.version and not len(scores.stale())
+            # Until all are scored again, the first ones stand for the pile.
+            scored = np.flatnonzero(is_open & scores.has_score)[: None if settled else SAMPLE]
+            in_doubt = float(self._doubtful()[scored].mean()) if len(scored) else 1.0
             curve = self.journal.curve if self._has_estimate else []
-            advice = advice_of(curve, doubtful / scored if scored else 1)
+            advice = advice_of(curve, in_doubt)
             return {
                 "folder": str(pile.folder),
                 "model": str(self.store.path),
@@ -179,9 +183,9 @@ class Session:
                 "labelled": counts.total() - counts[SKIPPED],
                 "skipped": counts[SKIPPED],
                 "rejected": counts[NONE_OF_THESE],
-                "doubtful": doubtful,
+                "doubtful": round(in_doubt * np.count_nonzero(is_open)),
                 "unknown": int(np.count_nonzero(is_open & ~scores.known)),
-                "settled": self._learned == self.store.version and not len(scores.stale()),
+                "settled": settled,
                 "classes": [
                     {
                         "name": str(each),
@@ -241,12 +245,17 @@ class Session:
         if view == "labelled":
             recency = {key: at for at, key in enumerate(self.journal.answers)}
             return sorted(self._labelled(), key=lambda number: -recency.get(self.pile.keys[number], -1))
-        scores.update(scores.stale()[:SAMPLE])  # the rest follow in the background
-        chosen, labelled = self._doubtful() if view == "doubtful" else ~scores.known, []
-        if view == "class":
-            held = {str(each): each for each in self.store.classes}.get(name, name)
-            chosen, labelled = scores.known & (scores.guess == held), np.flatnonzero(answers == held).tolist()
-        numbers = np.flatnonzero(is_open & chosen)
+        held = {str(each): each for each in self.store.classes}.get(name, name)
+
+        def in_view() -> np.ndarray:
+            if view == "class":
+                return is_open & scores.known & (scores.guess == held)
+            return is_open & (self._doubtful() if view == "doubtful" else ~scores.known)
+
+        stale = scores.stale()  # its own come first, and then those whose guess may well change
+        scores.update(stale[(scores.probability - in_view())[stale].argsort(kind="stable")[:RESCORED]])
+        numbers = np.flatnonzero(in_view())
+        labelled = np.flatnonzero(answers == held).tolist() if view == "class" else []
         return [*numbers[scores.probability[numbers].argsort(kind="stable")].tolist(), *labelled]
 
     def _labelled(self) -> list[int]:

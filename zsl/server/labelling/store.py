@@ -13,10 +13,7 @@ from zsl.classification import NONE_OF_THESE
 from zsl.errors import ModelFileError
 from zsl.files import locked, stamp_of
 from zsl.server.labelling.journal import SKIPPED, Journal
-from zsl.server.labelling.pile import Pile
-
-# The model learns from so many of the pile's images, a random sample, so that a screen takes no longer.
-SAMPLE = 5000
+from zsl.server.labelling.pile import SAMPLE, Pile
 
 
 class Store:
