@@ -3,6 +3,8 @@ defaults:
   - /data: runs
 
 level: 0.9  # of the band
+descriptions: null  # a table of numbers or texts for the names of a condition
+bounds: null  # such as {yield: [0, 100]}
 
 task:
   _target_: zsl.experiments.regression.runs.run_runs
@@ -11,3 +13,5 @@ task:
   level: ${level}
   device: ${device}
   seed: ${seed}
+  descriptions: ${descriptions}
+  bounds: ${bounds}

@@ -3,17 +3,26 @@
 import argparse
 from typing import Any
 
-from zsl.cli.runs import shared
-from zsl.errors import ZslError
+from zsl.cli.runs import answers, shared
+from zsl.errors import SettingError, recorded_warnings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    shared.add_level(parser)
+    group = shared.table_options(parser)
+    shared.add_level(group)
+    shared.add_new(group)
 
 
 def run(model: Any, args: argparse.Namespace) -> None:
-    if len(args.inputs) > 1:
-        raise ZslError(f"{args.model} is a regressor, and takes one table of settings.")
-    shared.check_table_output(args.output, args.inputs[0])
-    settings = shared.read_settings(model, args.inputs[0])
-    shared.show(model, settings.frame, settings.header, settings.cells, args)
+    from zsl.data.sets.runs import read_settings, settings_of
+    from zsl.results.runs.predictions import Sheet
+
+    if len(args.inputs) != 1:
+        raise SettingError(f"{args.model} is a regressor, and takes one table of settings.")
+    answers.check_early(args)
+    with recorded_warnings() as warned:
+        table = read_settings(args.inputs[0], model, decimal=args.decimal)
+        frame = settings_of(table, model)
+        shared.ask_about_near_names(model, frame, args.new)
+        sheet = Sheet.of_table(table, frame, model).with_predictions(model, frame, args.level)
+    answers.show_settings(model, sheet, f"Predictions for {table.path.name}", args, warnings=warned)

@@ -1,21 +1,30 @@
-"""What the commands on a table of runs share."""
+"""The options, and the opening of a model, that the commands on a table of runs share."""
 
 import argparse
-import warnings
+import csv
+import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from zsl.cli import options
-from zsl.cli.columns import print_columns, say
 from zsl.cli.runs import is_regressor
-from zsl.errors import ZslError
-from zsl.outputs import check_output
+from zsl.data.names import positions_of
+from zsl.errors import AmbiguousInputError, SettingError, UnsupportedError, listed
 
-ROLES = "conditions", "inputs", "outputs"
 LEVEL = 0.9
-# What follows an output's name in the columns of its prediction and band.
-ENDS = "", " low", " high"
+
+
+def table_options(parser: argparse.ArgumentParser) -> options.ParserOrGroup:
+    """A group for the options of tables, with the one that every reader of them has."""
+    group = parser.add_argument_group("for a table of runs")
+    group.add_argument(
+        "--decimal",
+        type=_decimal_mark,
+        default="",
+        metavar="point|comma",
+        help="the decimal mark, where a table leaves open what 1.500 is",
+    )
+    return group
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
@@ -23,16 +32,25 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     options.add_device(parser)
 
 
-def add_table_output(parser: argparse.ArgumentParser) -> None:
+def add_output(
+    parser: argparse.ArgumentParser, meaning: str = "write a .csv or .xlsx table, or an .html report"
+) -> None:
+    parser.add_argument("--output", type=options.typed_path, metavar="FILE", help=meaning)
+    options.add_force(parser)
+
+
+def add_level(parser: options.ParserOrGroup) -> None:
     parser.add_argument(
-        "--output", type=options.typed_path, metavar="FILE", help="write a .csv, and print none"
+        "--level",
+        type=options.share,
+        default=LEVEL,
+        help="the share of measurements that a band holds (default 0.9)",
     )
-    add_level(parser)
 
 
-def add_level(parser: argparse.ArgumentParser) -> None:
+def add_new(parser: options.ParserOrGroup) -> None:
     parser.add_argument(
-        "--level", type=float, default=LEVEL, help="the share of measurements that a band holds (default 0.9)"
+        "--new", action="store_true", help="a name that is near a known one is new, and no slip"
     )
 
 
@@ -41,66 +59,66 @@ def open_regressor(args: argparse.Namespace) -> Any:
 
     model = load(path := options.model_file(args.model), device=args.device)
     if not is_regressor(model):
-        raise ZslError(
+        raise UnsupportedError(
             f"{path} holds a {type(model).__name__}. This command takes a regressor from `zsl fit`."
         )
     return model
 
 
-def read_settings(model: Any, path: Path, optional: Sequence[str] = ()) -> Any:
-    from zsl.data.sets import runs
+def ask_about_near_names(model: Any, settings: Any, is_new: bool, described: Sequence[Any] = ()) -> None:
+    """Refuse a category that may be a slip for a known one, unless it is described or said to be new."""
+    from zsl.data.sets.runs.cells import likely_slips
 
-    columns = model.columns_.all
-    needed = [str(column.name) for column in columns if column.varies]
-    return runs.read_settings(
-        path, needed, {each.name: getattr(each, "categories", None) for each in columns}, optional
-    )
-
-
-def check_table_output(output: Path | None, source: Path | None = None) -> None:
-    if output is None:
-        return
-    if output.suffix.lower() != ".csv" or output.is_dir():
-        raise ZslError(f"--output must name a .csv file, not {output}.")
-    check_output(output, inputs=[source], force=True)
-
-
-def show(model: Any, frame: Any, header: list[str], cells: list[list[Any]], args: argparse.Namespace) -> None:
-    """Print or write the user's cells, with each output's prediction and band beside them."""
-    import numpy as np
-
-    from zsl.data.formats.tables import write_csv
-    from zsl.regression.ranges import outside
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # `predict` gives the same ones
-        band = model.predict_band(frame, args.level)
-    values = np.stack([model.predict(frame), *band], -1).reshape(len(frame), -1)
-    flags, names = outside(model.ranges_, frame).astype(int), output_names(model)
-    if all(_ranges(own) == _ranges(model.columns_.all) for own in model.ranges_.values()):
-        flags, flag_names = flags[:, :1], ["extrapolated"]
-    else:
-        flag_names = [f"{output} extrapolated" for output in names]
-    header = list(header)
-    for name in [*(f"{output}{end}" for output in names for end in ENDS), *flag_names]:
-        while name.casefold() in map(str.casefold, header):
-            name += " predicted"
-        header.append(name)
-    rows = [
-        [*own, *numbers, *flag]
-        for own, numbers, flag in zip(cells, values.tolist(), flags.tolist(), strict=True)
-    ]
-    if args.output is None:
-        print_columns(header, [[f"{c:.6g}" if isinstance(c, float) else str(c) for c in row] for row in rows])
-        return
-    write_csv(args.output, header, rows)
-    say(f"Wrote {args.output}. Rows: {len(rows):,}.")
+    described = [*described, *(() if model.descriptions_ is None else model.descriptions_.index)]
+    questions = []
+    for column, known in model.categories_.items():
+        given = dict.fromkeys(settings[column]) if column in settings and not is_new else {}
+        unknown = [str(name) for name in given if name not in known and name not in described]
+        questions += [
+            f"Is the {column} {new!r} the same as {old!r}?" for new, old in likely_slips(unknown, known)
+        ]
+    if questions:
+        raise AmbiguousInputError(
+            f"{' '.join(questions[:5])} If so, spell it alike. If it is new, add --new."
+        )
 
 
-def output_names(model: Any) -> list[str]:
-    """A model that was fitted in Python on a bare array has only numbers for them."""
-    return [name if isinstance(name, str) else f"output {name}" for name in model.output_names_]
+def names_in(typed: str) -> list[str]:
+    """The names between commas. One that holds a comma goes in double quotes."""
+    rows = csv.reader([typed], skipinitialspace=True)
+    return [cell.strip() for row in rows for cell in row if cell.strip()]
 
 
-def _ranges(columns: Sequence[Any]) -> list[Any]:
-    return [getattr(each, "categories", None) or (each.low, each.high) for each in columns]
+def name_among(typed: str, names: Sequence[Any], flag: str) -> Any:
+    """The one of `names` that was typed, in any case and spacing."""
+    if found := positions_of(list(map(str, names)), [typed.strip()]):
+        return names[found[0]]
+    raise SettingError(f"{flag} takes {listed(names, 20)}, not {typed!r}.")
+
+
+def pairs_in(typed: Sequence[str], names: Sequence[Any], flag: str, form: str = "VALUE") -> dict[Any, str]:
+    """Texts such as `base=KOAc`, by the name. A value may hold `=`, as a SMILES does, or a comma."""
+
+    def split(text: str) -> tuple[Any, str] | None:
+        for sign in re.finditer("=", text):
+            if found := positions_of(list(map(str, names)), [text[: sign.start()].strip()]):
+                return names[found[0]], text[sign.end() :].strip()
+        return None
+
+    pairs: dict[Any, str] = {}
+    for text in typed:
+        starts = [0, *(comma.end() for comma in re.finditer(",", text) if split(text[comma.end() :]))]
+        for start, end in zip(starts, [*starts[1:], len(text) + 1], strict=True):
+            if not (pair := split(text[start : end - 1])):
+                raise SettingError(f"{flag} takes NAME={form} for {listed(names, 20)}, not {text!r}.")
+            if pair[0] in pairs:
+                raise SettingError(f"{flag} names {str(pair[0])!r} twice.")
+            pairs[pair[0]] = pair[1]
+    return pairs
+
+
+def _decimal_mark(typed: str) -> str:
+    marks = {"point": ".", "comma": ",", "": ""}
+    if typed not in marks:
+        raise argparse.ArgumentTypeError(f"give point or comma, not {typed}")
+    return marks[typed]

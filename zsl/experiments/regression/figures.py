@@ -13,10 +13,10 @@ from matplotlib.figure import Figure
 
 from zsl.arrays import as_numpy
 from zsl.data.sets.tasks import Columns
-from zsl.experiments.regression.curves import MOST_OUTPUTS, TASKS_IN_A_ROW, plain_labels
 from zsl.experiments.regression.scores import SELECTED, Outcome
 from zsl.experiments.run import Run
 from zsl.regression import ExtrapolationWarning, HyperProcessModel
+from zsl.results.runs.figures import MOST_OUTPUTS, TASKS_IN_A_ROW, plain_labels
 
 MOST_MODES = 3
 

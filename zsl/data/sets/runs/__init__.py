@@ -3,19 +3,23 @@
 from zsl.data.sets.runs.cells import NOT_MEASURED
 from zsl.data.sets.runs.reading import REAL_TABLES, Runs, load_real_table, read_descriptions, read_runs
 from zsl.data.sets.runs.settings import (
-    category_named,
+    output_names,
     read_measured,
     read_settings,
+    settings_of,
+    varying_columns,
 )
 
 __all__ = [
     "NOT_MEASURED",
     "REAL_TABLES",
     "Runs",
-    "category_named",
     "load_real_table",
+    "output_names",
     "read_descriptions",
     "read_measured",
     "read_runs",
     "read_settings",
+    "settings_of",
+    "varying_columns",
 ]

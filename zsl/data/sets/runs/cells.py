@@ -117,9 +117,7 @@ def likely_slips(names: Iterable[Any], known: Iterable[Any]) -> list[tuple[str, 
 
 
 def as_written(value: Any, unit: str = "") -> object:
-    """A value of a run as a cell that reads back as that value, with its unit."""
-    if isinstance(value, bool | str):
-        return as_cell(value)
+    """A number of a run as a cell that reads back as that number, with its unit."""
     if pd.isna(value):
         return ""
     if unit == DATE:

@@ -1,55 +1,71 @@
-"""Reading a table for a fitted regressor."""
+"""Reading a table for a fitted regressor: in its columns, its spelling of categories and its units."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from zsl.data.formats.tables import Table, read_table
-from zsl.data.names import name_key
-from zsl.data.sets.runs.cells import as_typed
+from zsl.data.sets.runs.cells import in_unit, read_categories, read_numbers
 from zsl.data.sets.runs.reading import read_outputs
-
-
-@dataclass(frozen=True)
-class Settings:
-    """A table of settings to ask a model about."""
-
-    table: Table
-    frame: pd.DataFrame  # the model's columns
-    header: list[str]
-    cells: list[list[object]]  # all the user's, to write out again beside the answers
+from zsl.data.sets.runs.summaries import without_summaries
+from zsl.errors import UnknownNameError, listed
 
 
 def read_settings(
-    path: str | os.PathLike[str],
-    needed: Sequence[str],
-    columns: Mapping[Any, Sequence[Any] | None],
-    others: Sequence[str],
-) -> Settings:
-    """`columns` has the categories of a model's columns, or None for numbers. It may have `others` too."""
-    rows = read_table(path, needed, others)
-    frame, cells = pd.DataFrame(index=rows.row_numbers), [list(map(as_typed, row)) for row in rows.rows]
-    for name, categories in columns.items():
-        if not rows.has(text := str(name)):
-            continue
-        if categories:
-            named = {cell: category_named(cell, categories) for cell in set(rows.texts(text))}
-            frame[name] = [named[cell] for cell in rows.texts(text)]
-            continue
-        frame[name], at = rows.numbers([text])[:, 0], rows.columns.index(rows.name_of(text))
-        for row, value in zip(cells, frame[name], strict=True):
-            row[at] = as_typed(value)  # with a decimal point, like the answers
-    return Settings(rows, frame, rows.columns, cells)
+    path: str | os.PathLike[str], model: Any, optional: Sequence[Any] = (), decimal: str = ""
+) -> Table:
+    """The table that has the columns which vary in a regressor's runs, but for `optional` ones."""
+    needed = [str(name) for name in varying_columns(model) if name not in optional]
+    outputs = output_names(model)
+    table = replace(read_table(path, needed, [*outputs, *map(str, optional)]), decimal=decimal)
+    return without_summaries(table, [name for name in outputs if table.has(name)])
 
 
-def category_named(text: str, categories: Sequence[Any]) -> Any:
-    """The category that `text` spells, in any case and spacing. The model refuses an unknown one."""
-    exact = [each for each in categories if str(each) == text]
-    return next(iter(exact or [each for each in categories if name_key(each) == name_key(text)]), text)
+def settings_of(table: Table, model: Any, optional: Sequence[Any] = ()) -> pd.DataFrame:
+    """The regressor's columns of the table, by the file's row numbers."""
+    frame, varying = pd.DataFrame(index=table.row_numbers), varying_columns(model)
+    others = {*output_names(model), *map(str, model.feature_names_in_)}
+    for column in model.feature_names_in_:
+        name = str(column)
+        # Of two columns that differ only in case, such as t and T, one does not stand for the other.
+        if not table.has(name) or table.name_of(name) in others - {name}:
+            if column in varying and column not in optional:
+                raise UnknownNameError(f"{table.path} has no column {name!r}.")
+        elif column in model.categories_:
+            frame[column] = read_categories(table, name, model.categories_[column])
+        else:
+            frame[column] = in_models_unit(*read_numbers(table, name), model, column, str(table.path))
+    return frame
 
 
-def read_measured(rows: Table, outputs: Sequence[str]) -> pd.DataFrame:
-    return read_outputs(rows, outputs)[0]
+def read_measured(table: Table, model: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The settings and all the regressor's outputs, of the rows in which one was measured."""
+    names = dict(zip(output_names(model), model.output_names_, strict=True))
+    if not (present := [name for name in names if table.has(name)]):
+        raise UnknownNameError(f"{table.path} has no column {listed(names, 20)}. Add what was measured.")
+    y, units = read_outputs(table, present)
+    for name in y.dropna(axis=1, how="all"):
+        y[name] = in_models_unit(y[name].to_numpy(), units[name], model, names[name], str(table.path))
+    measured = np.flatnonzero(y.notna().any(axis=1))
+    return settings_of(table.subset(measured), model), y.iloc[measured].reindex(columns=list(names))
+
+
+def in_models_unit(numbers: Any, unit: str, model: Any, column: Any, source: str) -> Any:
+    """Numbers of one of the regressor's columns or outputs, in the unit that its runs have."""
+    largest = model.runs_[column].abs().max()
+    return in_unit(numbers, unit, model.units_.get(column, ""), largest, f"{source}: {str(column)!r}")
+
+
+def varying_columns(model: Any) -> list[Any]:
+    """The conditions and inputs that have more than one value in the regressor's runs."""
+    counts = model.runs_[list(model.feature_names_in_)].nunique()
+    return list(counts.index[counts > 1])
+
+
+def output_names(model: Any) -> list[str]:
+    """The regressor's outputs as column names. One that was fitted on a bare array has only numbers."""
+    return [name if isinstance(name, str) else f"output {name}" for name in model.output_names_]

@@ -1,0 +1,1 @@
+"""A regressor's results as tables, figures and a page."""
