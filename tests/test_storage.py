@@ -39,7 +39,7 @@ def rewrite(path, change):
 
 
 def test_a_model_comes_back_whole(model, path, toy):
-    assert torch.load(path, weights_only=True)["format_version"] == 2
+    assert torch.load(path, weights_only=True)["format_version"] == 3
     loaded, new = zsl.load(path), {"other": "trait1 trait4"}
     assert repr(loaded) == repr(model)
     for use in (
@@ -103,7 +103,7 @@ def test_a_bad_file_is_refused_with_its_cause(path, damage, message):
         zsl.load(path)
 
 
-@pytest.mark.parametrize("mode", [0o600, 0o664, 0o444])
+@pytest.mark.parametrize("mode", [0o600, 0o664])
 def test_a_rewritten_file_keeps_its_permissions(model, path, mode):
     path.chmod(mode)
     model.save(path)

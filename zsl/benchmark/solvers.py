@@ -13,8 +13,8 @@ from zsl.benchmark.peers import dense_qpth, osqp
 from zsl.benchmark.workload import Workload, bird_fold
 from zsl.classification import LBFGS, SVMDT, ZeroShotClassifier
 from zsl.classification.classifier import scores_of
-from zsl.classification.methods.transfer.svm.seen_svms import fit_seen_svms
 from zsl.classification.methods.transfer.problem import TransferProblem
+from zsl.classification.methods.transfer.svm.seen_svms import fit_seen_svms
 from zsl.errors import ConvergenceWarning
 
 ZETA = 0.1

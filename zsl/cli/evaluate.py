@@ -39,7 +39,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_labels(parser)
     options.add_among(parser)
     parser.add_argument(
-        "--output", type=options.typed_path, metavar="FILE", help="also write .json or .html; runs: .csv or .xlsx too"
+        "--output",
+        type=options.typed_path,
+        metavar="FILE",
+        help="also write .json or .html; runs: .csv or .xlsx too",
     )
     options.add_force(parser)
     options.add_skip_unreadable(parser)

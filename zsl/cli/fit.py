@@ -12,6 +12,7 @@ It learns from all that it is given: names, descriptions, labelled images and un
 
 import argparse
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from zsl.cli import options
@@ -148,7 +149,7 @@ def _with_features(
 
     if not data.images or data.features is not None:
         return data, data.features
-    block = Inputs(data.images).whole(model, skip_unreadable)
+    block = Inputs.labelled(data, Path(data.name)).whole(model, skip_unreadable)
     labels = data.labels[list(block.places)]
     if empty := sorted(set(data.classes) - set(labels.tolist())):
         raise UnreadableFileError(

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, cast
 
 import numpy as np
 from tqdm import tqdm
@@ -81,7 +81,7 @@ class Inputs:
 
     @staticmethod
     def find(paths: Iterable[Path], part: str = "test") -> "Inputs":
-        """Each path is an image, a folder of images at any depth, or a file of features, of which `part` is read."""
+        """Each path is an image, a folder of them at any depth, or a file of features, read for `part`."""
         images: list[Path] = []
         given = []
         for path in paths:
@@ -108,7 +108,7 @@ class Inputs:
     @staticmethod
     def labelled(data: "ImageData", source: Path) -> "Inputs":
         if data.features is None:
-            return Inputs(data.images or [])
+            return Inputs(cast("Sequence[Path]", data.images or []))  # a user's images are files
         return Inputs([], [GivenRows(source, data.features, columns=data.feature_names)])
 
     @staticmethod

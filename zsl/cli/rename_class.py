@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
             model.merge_classes(old, taken.get(new, new))
         elif taken:
             raise SettingError(
-                f"The model already has {str(taken[new])!r}. Add --merge to join them, or choose another name."
+                f"The model has {str(taken[new])!r}. Add --merge to join them, or choose another name."
             )
         else:
             model.rename_class(old, new)

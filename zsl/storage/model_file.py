@@ -32,7 +32,9 @@ def save(model: object, path: str | os.PathLike[str]) -> None:
         with atomic_write(path) as partial, partial.open("wb") as file:
             torch.save(content, file)
     except (OSError, RuntimeError) as error:
-        raise OutputError(f"Could not write {path} ({error.__context__ or error}). It is unchanged.") from error
+        raise OutputError(
+            f"Could not write {path} ({error.__context__ or error}). It is unchanged."
+        ) from error
 
 
 def load(path: str | os.PathLike[str], parts: Mapping[str, object] | None = None, device: str = "cpu") -> Any:
@@ -55,7 +57,9 @@ def load(path: str | os.PathLike[str], parts: Mapping[str, object] | None = None
     except ZslError as error:
         raise ModelFileError(f"{path}: {error}") from error
     except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise ModelFileError(f"{path} is damaged ({error!r}). Restore it from a copy, or train again.") from error
+        raise ModelFileError(
+            f"{path} is damaged ({error!r}). Restore it from a copy, or train again."
+        ) from error
 
 
 def require_model_file(path: Path) -> None:

@@ -113,7 +113,9 @@ class Decoder:
             try:
                 part.to(self.device).load_state_dict(self.decode(value["weights"]))
             except RuntimeError as error:
-                raise ModelFileError(f"the {value['slot']} handed over does not fit the stored weights.") from error
+                raise ModelFileError(
+                    f"the {value['slot']} handed over does not fit the stored weights."
+                ) from error
         return part
 
     def _built_in_part(self, value: dict[str, Any]) -> object:

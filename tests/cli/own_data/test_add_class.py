@@ -13,8 +13,8 @@ import pytest
 
 import zsl
 from zsl.classification import ZeroShotClassifier
-from zsl.errors import SettingError
 from zsl.cli import add_class
+from zsl.errors import SettingError
 
 pytestmark = pytest.mark.usefixtures("folder")
 TEXT = "A flag of upperyellow above lowerlime."

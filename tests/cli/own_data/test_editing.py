@@ -80,7 +80,7 @@ def test_classes_are_removed_and_renamed(command, listing, predicted):
     [
         (["remove-class", "run", "red blue", "lime bleu"], "'lime blue'"),
         (["rename-class", "run", "lime bleu", "x"], "'lime blue'"),
-        (["rename-class", "run", "lime blue", "Red_Blue"], "already has 'red blue'"),
+        (["rename-class", "run", "lime blue", "Red_Blue"], "--merge"),
         (["rename-class", "run", "lime blue", " "], "is empty"),
         (["remove-class", "none/m.pt", "x"], "no model file at none/m.pt"),
         (["add-class", "run", "x", "--images", EXAMPLE, "run/config.yaml"], "--skip-unreadable"),

@@ -57,8 +57,9 @@ def test_a_dry_run_writes_nothing(command):
 def test_the_doubtful_and_the_unknown_stand_apart(command):
     command(*SORT, "--among", "lime blue,red yellow,lime red", "--sure", "0.999999999")
     assert "_doubtful" in {path.name for path in Path("sorted").iterdir()}
-    command(*SORT, "--keep", "0.000001")
-    assert {Path(name).parent.name for name in contents("sorted")} == {"_unknown"}
+    draw("white black", Path("pile/other.png"), 0)
+    command(*SORT, "--keep", "0.5")
+    assert [name for name in contents("sorted") if name.startswith("_unknown")] == ["_unknown/other.png"]
 
 
 def test_a_name_cannot_lead_out_of_the_folder_or_share_one():
