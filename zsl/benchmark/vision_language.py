@@ -20,7 +20,7 @@ from zsl.features.text.tower import Checkpoint, TextTower
 EMBEDDING, OTHERS = 768, 384
 
 
-class _MadeUpTower(TextTower):
+class MadeUpTower(TextTower):
     def checkpoint(self) -> Checkpoint:
         return Checkpoint("siglip", EMBEDDING, 100.0)
 
@@ -33,9 +33,9 @@ class _MadeUpTower(TextTower):
         return normalize(torch.from_numpy(rows))
 
 
-class _Model(VisionLanguageClassifier):
-    def _pinned(self) -> TextTower:
-        return _MadeUpTower("made up")
+class MadeUpModel(VisionLanguageClassifier):
+    def _tower(self) -> TextTower:
+        return MadeUpTower("made up")
 
 
 def run(quick: bool) -> list[Measurement]:
@@ -46,15 +46,15 @@ def run(quick: bool) -> list[Measurement]:
     return [few, _beside(many, few), some, _beside(more, some)]
 
 
-def _fit(classes: int, images: int) -> tuple[Measurement, _Model]:
+def _fit(classes: int, images: int) -> tuple[Measurement, MadeUpModel]:
     names, labels = np.array([f"seen{at}" for at in range(classes)]), np.arange(images) % classes
-    means = torch.cat([_MadeUpTower("").embed(names.tolist()), normalize(torch.randn(classes, OTHERS))], 1)
+    means = torch.cat([MadeUpTower("").embed(names.tolist()), normalize(torch.randn(classes, OTHERS))], 1)
     features = means[labels] + 0.3 * torch.randn(images, EMBEDDING + OTHERS)
     title = f"fit {classes:,} named classes, {images:,} images"
-    return measure(title, lambda: _Model(subject=None).fit(features, names[labels]))
+    return measure(title, lambda: MadeUpModel(subject=None).fit(features, names[labels]))
 
 
-def _add(model: _Model, count: int) -> Measurement:
+def _add(model: MadeUpModel, count: int) -> Measurement:
     with quietly():
         return measure(
             f"add {count:,} names", lambda: model.add_classes([f"new{at}" for at in range(count)])

@@ -13,7 +13,7 @@ from zsl.errors import SettingError, ZslError, listed
 USUAL = (
     *("fold", "solvers", "growth", "classes"),
     *("commands", "hpm", "regressor", "tuning", "own", "startup", "server"),
-    *("photographs", "examples", "vision_language"),
+    *("photographs", "examples", "pile", "vision_language"),
 )
 LONG = "huge", "descriptors", "agreement"
 
