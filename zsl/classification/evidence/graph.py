@@ -73,4 +73,4 @@ def _nearest(points: Tensor, anchors: Tensor) -> tuple[Tensor, Tensor]:
 
 def _weights(cosines: Tensor, reach: Tensor) -> Tensor:
     # A ramp, so that rounding cannot tip a link that is just within reach.
-    return cosines.clamp_min(0) ** 3 * (1 + 100 * (cosines - reach)).clamp(ONE_WAY, 1)
+    return cosines.clamp_min(0) ** 3 * (1 + 100 * (cosines - reach)).clamp(ONE_WAY, 1.0)
