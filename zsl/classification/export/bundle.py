@@ -3,7 +3,7 @@
 import json
 import logging
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -104,7 +104,7 @@ class _Function(nn.Module):
 
 
 def _traced(
-    function: Callable[..., Any], shapes: dict[str, tuple[int, ...]], outputs: list[str], batch: bool
+    function: Callable[..., Any], shapes: Mapping[str, tuple[int, ...]], outputs: list[str], batch: bool
 ) -> onnx.ModelProto:
     """`shapes` has each input's name and its shape for one image. Without `batch`, the first axis is 1."""
     examples = [torch.ones(3 if batch else 1, *shape) for shape in shapes.values()]

@@ -100,7 +100,7 @@ class Session:
                 before = self.store.answers[each.image]
                 if each.accepted and _text(before) != each.shown:
                     continue
-                change = {"image": key, "file": self.pile.names[each.image]}
+                change: dict[str, Any] = {"image": key, "file": self.pile.names[each.image]}
                 change |= {"answer": known[each.answer], "before": before}
                 if each.image in self._drawn and before is None:
                     change["unknown_when_drawn"] = not self.scores.known[each.image]
