@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hydra.utils import get_class
 
 import zsl
 from zsl.cli.main import main
@@ -39,6 +40,14 @@ def test_a_command_runs_with_her_part(line):
         assert report["choices"][0]["head"] == "Polynomial" and methods["hpm"]["mse"] < 1e-9
     else:
         assert methods["dt"]["mau"] > 0.5
+
+
+def test_every_listed_target_is_a_class():
+    rows = re.findall(r"^\| [^|]+ \| `(zsl[\w.]*)` \| (.*) \|$", PAGE, re.MULTILINE)
+    found = [
+        get_class(f"{module}.{name}") for module, names in rows for name in re.findall(r"`(\w+)`", names)
+    ]
+    assert zsl.SVMDT in found
 
 
 def her_table(capsys):

@@ -121,7 +121,8 @@ def test_the_birds_reach_their_figures(experiment, floors, data_dir, tmp_path, m
     if not vectors.exists() or not (data_dir / "birds" / "features").exists():
         pytest.skip("needs the spaCy vectors and the precomputed features")
     monkeypatch.setenv("ZSL_WORD_VECTORS", str(vectors))
-    run_experiment([f"+experiment={experiment}", "image_features=precomputed", "baselines=none"], tmp_path)
+    overrides = ["image_features=precomputed", "baselines=none", "generalised=false"]
+    run_experiment([f"+experiment={experiment}", *overrides], tmp_path)
     methods = metrics_in(tmp_path)["methods"]
     for (method, metric), floor in floors.items():
         assert methods[method][metric] >= floor

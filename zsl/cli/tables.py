@@ -13,8 +13,7 @@ from typing import Any
 from zsl import __version__
 from zsl.errors import SettingError
 from zsl.experiments.formatting import markdown_page
-from zsl.experiments.paper.runs import RUN_NAMES, paper_runs
-from zsl.experiments.paper.tables import sections
+from zsl.experiments.paper import RUN_NAMES, paper_runs, sections
 from zsl.files import atomic_write, text_file
 from zsl.outputs import check_output
 

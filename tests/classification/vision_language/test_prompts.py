@@ -9,7 +9,7 @@ from zsl.classification.methods.vision_language.prompts import (
     warn_of_unreadable,
 )
 from zsl.errors import DataWarning
-from zsl.experiments.classification.unnamed import struck
+from zsl.experiments.classification.protocols import struck
 from zsl.features.text.tower import TextTower
 
 

@@ -6,8 +6,7 @@ import yaml
 from zsl import __version__
 from zsl.cli import tables, train
 from zsl.cli.main import main
-from zsl.experiments.paper.runs import RUN_NAMES, paper_runs
-from zsl.experiments.paper.tables import METHODS, sections
+from zsl.experiments.paper import METHODS, RUN_NAMES, paper_runs, sections
 from zsl.outputs import MARK
 
 

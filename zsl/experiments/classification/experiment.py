@@ -21,10 +21,9 @@ from zsl.errors import DataWarning, SettingError, check_number, listed
 from zsl.experiments.classification.few_shot import FewShotTask, asks_for_more, with_texts
 from zsl.experiments.classification.figures import draw_explanations, draw_figures
 from zsl.experiments.classification.fold import Extras, FoldResult, adjustments, own_method, run_fold
-from zsl.experiments.classification.protocols import Draw, Protocol
+from zsl.experiments.classification.protocols import Draw, Protocol, without_names
 from zsl.experiments.classification.report import headline_of, log_folds, print_table, report_of
 from zsl.experiments.classification.scoring import MethodScores
-from zsl.experiments.classification.unnamed import without_names
 from zsl.experiments.run import Run, seed_generators
 from zsl.features import ImageFeatures, features_of
 from zsl.memo import Memo
@@ -96,7 +95,8 @@ def run_classification(
     if not protocol.holds_classes_out:
         _warn_of_copies(data, features, draws[0])
     folds = score_folds(run, data, features, chosen, draws, selected, extras)
-    report = report_of(data, folds, selected, image_features, model, device) | {"headline": protocol.metrics}
+    report = report_of(data, folds, selected, image_features, model, device)
+    report["headline"] = protocol.metrics
     report["split"] |= {"name": split, "seed": seed, "shots": shots, "unlabelled": unlabelled}
     print_table(run, report)
     run.finish(report, headline_of(report))
@@ -180,11 +180,12 @@ def score_folds(
         return _as_json(FewShotTask(data, features, draw, methods.checkpoint, device).score(method))
 
     for draw in tqdm(draws, "folds", unit="fold", leave=False, disable=True if rank() > 0 else None):
-        split, fold = draw.split, {"methods": {}, "history": [], "tuning": None}
+        split = draw.split
+        fold: dict[str, Any] = {"methods": {}, "history": [], "tuning": None}
         if methods.estimators:
             work = partial(_score_estimators, run, data, features, methods, split, memo, extras)
             fold = run.checkpointed(split.name, inputs, work)
-        stored: Any = fold["methods"]
+        stored = fold["methods"]
         for name, method in methods.few_shot.items():
             stored[name] = run.checkpointed(
                 f"{split.name}.{name}", inputs, partial(score_alone, method, draw)
@@ -257,6 +258,5 @@ def _as_json(scores: MethodScores) -> dict[str, Any]:
 
 
 def _from_json(stored: Mapping[str, Any]) -> MethodScores:
-    return MethodScores(
-        **{key: torch.tensor(value) if isinstance(value, list) else value for key, value in stored.items()}
-    )
+    tensors = {key: torch.tensor(value) for key, value in stored.items() if key != "metrics"}
+    return MethodScores(stored["metrics"], **tensors)

@@ -26,7 +26,7 @@ class Cell(NamedTuple):
 class Estimate(NamedTuple):
     mean: float
     interval: float  # half the width of the 95% interval; NaN from one result
-    count: int
+    size: int  # the number of results
 
 
 @dataclass(frozen=True)

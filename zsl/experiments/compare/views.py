@@ -33,7 +33,7 @@ def rendered(comparison: Comparison, form: str, across: str | None = None) -> st
         )
     usual = ["data"] * ("data" in comparison.keys) + comparison.swept_numbers() + comparison.keys
     across = across or next(iter(usual), None)
-    counts = sorted({each.count for each in comparison.estimates.values()})
+    counts = sorted({each.size for each in comparison.estimates.values()})
     span = "–".join(map(str, dict.fromkeys([counts[0], counts[-1]])))
     metrics = ", ".join(dict.fromkeys(heading_of(cell.metric) for cell in comparison.estimates))
     scope = f"mean ± 95% interval of {span} results (seeds × folds)" if counts[-1] > 1 else "one result each"
@@ -65,7 +65,7 @@ def csv_rows(comparison: Comparison) -> list[list[Any]]:
     rows = []
     for cell, own in comparison.estimates.items():
         lead = comparison.differences.get(cell, (math.nan, math.nan))
-        numbers = ["" if math.isnan(number) else number for number in (own.count, *own[:2], *lead[:2])]
+        numbers = ["" if math.isnan(number) else number for number in (own.size, *own[:2], *lead[:2])]
         rows.append([*map(_shown, cell.settings), cell.method, cell.metric, comparison.against, *numbers])
     return rows
 
@@ -102,7 +102,8 @@ def write_plot(comparison: Comparison, path: Path, across: str | None = None) ->
     columns = min(len(panels), 4)
     rows = math.ceil(len(panels) / columns)
     figure = Figure(figsize=(4.5 * columns + 1.5, 3.8 * rows), layout="constrained")
-    methods, handles = list(dict.fromkeys(cell.method for cell in comparison.estimates)), {}
+    methods = list(dict.fromkeys(cell.method for cell in comparison.estimates))
+    handles: dict[str, Any] = {}
     for place, ((title, metric), lines) in enumerate(panels.items(), start=1):
         axes = figure.add_subplot(rows, columns, place)
         for method, points in lines.items():

@@ -77,6 +77,8 @@ class CoOp:
 class PromptLearner(LightningModule):
     """The context vectors, and the text embeddings that they give. `rates` has a learning rate a step."""
 
+    tokens: Tensor
+
     def __init__(
         self, tower: Any, names: Sequence[str], length: int, scale: float, random: torch.Generator
     ) -> None:

@@ -1,1 +1,0 @@
-"""The runs and tables of the results page."""
