@@ -21,7 +21,7 @@ from zsl.benchmark.measure import Measurement, measure, require_agreement
 from zsl.benchmark.pictures import CAMERA, WEB, write_photographs, write_tiny_dinov2
 from zsl.features import Backbone, Concatenated, DINOv2, SigLIP
 from zsl.features.cache import Cache, key_of
-from zsl.features.images.extraction import Extractor, Plan
+from zsl.features.images.extraction import Extractor, Plan, usable_cores
 
 WIDTHS = 768, 384
 
@@ -121,7 +121,8 @@ def _with_networks(
             name = f"{len(files):,} JPEGs of {first.width:,} × {first.height:,}, from file to features"
             own, features = measure(name, partial(ours.extract, files))
         peer, expected = measure(
-            f"– a DataLoader and transformers in {theirs.dtype}", partial(theirs.extract, files)
+            f"– a DataLoader and transformers in {theirs.dtype}", partial(theirs.extract, files),
+            repeats=1 if device.type == "cpu" else 2,  # a GPU chooses its kernels at a batch's first size
         )
         blocks = torch.from_numpy(features).split([each.shape[1] for each in expected], 1)
         cosine = min(
@@ -167,8 +168,8 @@ class _Transformers:
         on_gpu = self.device.type == "cuda"
         loader = DataLoader(
             files,
-            batch_size=min(128, max(1, len(files) // (os.cpu_count() or 1))) if on_gpu else 16,
-            num_workers=(os.cpu_count() or 1) if on_gpu else 0,  # on a CPU, the network has the cores
+            batch_size=min(128, max(1, len(files) // usable_cores())) if on_gpu else 16,
+            num_workers=usable_cores() if on_gpu else 0,  # on a CPU, the network has the cores
             collate_fn=partial(_processed, self.processors),
             pin_memory=on_gpu,
         )

@@ -4,6 +4,7 @@ from itertools import cycle
 from pathlib import Path
 
 import numpy as np
+import torch
 from PIL import Image
 
 from zsl.data.downloads import find
@@ -36,9 +37,11 @@ def write_tiny_dinov2(folder: Path) -> str:
     """With random weights, for a quick run that downloads nothing."""
     from transformers import BitImageProcessor, Dinov2Config, Dinov2Model
 
-    Dinov2Model(Dinov2Config(hidden_size=16, num_hidden_layers=1, num_attention_heads=2)).save_pretrained(
-        folder
-    )
+    # With the usual, smaller weights, the features would hardly depend on the image.
+    config = Dinov2Config(hidden_size=16, num_hidden_layers=1, num_attention_heads=2, initializer_range=0.1)
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)
+        Dinov2Model(config).save_pretrained(folder)
     BitImageProcessor(
         size={"shortest_edge": 256}, image_mean=[0.45] * 3, image_std=[0.225] * 3
     ).save_pretrained(folder)

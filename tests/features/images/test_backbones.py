@@ -115,7 +115,7 @@ def test_dinov2_agrees_with_transformers_and_refuses_missing_weights(settings, p
     weights = load_file(folder / "model.safetensors")
     del weights["layernorm.bias"]
     save_file(weights, folder / "model.safetensors", {"format": "pt"})
-    with pytest.raises(UnreadableFileError, match=r"layernorm\.bias"):
+    with pytest.raises(UnsupportedError, match=r"layernorm\.bias"):
         DINOv2(str(folder)).extract(photos)
 
 
@@ -189,6 +189,22 @@ def test_a_large_jpeg_is_decoded_reduced_and_upright_unless_the_model_was_traine
     plain = zsl.load(tmp_path / "model.pt").extract([large])
     np.testing.assert_allclose(ResNet(str(timm_folder[0])).extract([large]), plain, atol=0.05 * plain.max())
     assert sizes == [(1200, 1600), (600, 800)]
+
+
+@pytest.mark.parametrize("offset", [0.0, 300.0])
+@torch.no_grad()
+def test_a_network_that_bfloat16_would_spoil_runs_in_float32(offset, photos, timm_folder, monkeypatch):
+    """The offset cancels in exact arithmetic, and takes all of bfloat16's digits."""
+    torch.manual_seed(0)
+    first, last = torch.nn.Linear(3, 8), torch.nn.LayerNorm(8)
+    first.bias += offset
+    network = torch.nn.Sequential(torch.nn.AdaptiveAvgPool2d(1), torch.nn.Flatten(), first, last)
+    monkeypatch.setattr(Backbone, "_network", lambda _: copy.deepcopy(network))
+    monkeypatch.setattr("zsl.features.images.backbone.has_bfloat16", lambda device: True)
+    ours = Backbone(str(timm_folder[0]), device="cpu", steps=Preprocessing())
+    found, expected = torch.from_numpy(ours.extract(photos)), network(batch(photos, IMAGENET))
+    assert torch.cosine_similarity(found, expected).min() > 0.998
+    assert torch.allclose(found, expected, atol=2e-4) == bool(offset)
 
 
 def test_the_network_is_kept_between_calls_and_left_out_of_copies(photos, timm_folder, monkeypatch):

@@ -159,7 +159,7 @@ def test_a_gpu_gives_the_features_of_the_cpu(reds):
 
 
 def test_the_host_waits_for_no_upload_and_for_results_only_with_the_next_chunk_queued(reds, monkeypatch):
-    monkeypatch.setattr(extraction, "_cores", lambda: 1)
+    monkeypatch.setattr(extraction, "usable_cores", lambda: 1)
     with standin_gpu() as counts:
         on_gpu = MeanColour(device="cuda")
         launched = [sum(on_gpu.batches) for _ in extract_blocks(on_gpu, reds)]
@@ -185,3 +185,15 @@ def test_torchvision_decodes_only_plain_jpegs_and_gives_the_workers_pixels(photo
     on_device, on_host = read(range(6)).batches
     assert on_device.rows.tolist() == [1, 4] and on_host.rows.tolist() == [0, 2, 3]
     torch.testing.assert_close(on_device.inputs[0], expected, atol=1, rtol=0)
+
+
+def test_a_jpeg_that_the_device_cannot_decode_is_reported_like_any_other(photos, tmp_path):
+    Image.open(photos[0]).save(good := tmp_path / "good.jpg")
+    data = bytearray(good.read_bytes())
+    data[data.index(b"\xff\xda") + 5] = 99  # the scan names a colour that the frame lacks
+    (bad := tmp_path / "bad.jpg").write_bytes(data)
+    assert gpu.is_plain_jpeg(bytes(data), 512)
+    read = reading.Reader(MeanColour().plan().stages, [good, bad, good], Cache(), 1)
+    read.jpegs = gpu.JpegDecoder(torch.device("cpu"), [STEPS.cropped_tensor], 512, workers=1e-6)
+    chunk = read(range(3))
+    assert chunk.places == [0, 2] and isinstance(chunk.faults[1], UnreadableFileError)

@@ -17,6 +17,7 @@ from zsl.arrays import resolve_device
 from zsl.errors import DownloadError, UnsupportedError, ZslError, ZslWarning
 from zsl.features.cache import remembered
 from zsl.features.images.extraction import Extractor, Plan
+from zsl.features.images.precision import for_inference, has_bfloat16, tolerates_bfloat16
 from zsl.features.images.preprocessing import Preprocessing, Standardise, plainly_described
 from zsl.features.images.reading import Stage, check_batch_size
 from zsl.features.images.towers import plain_tower
@@ -30,13 +31,6 @@ BACKBONE_FIELDS = "model", "checksum", "batch_size", "revision", "approximate", 
 DEFAULT_SIGLIP, DEFAULT_DINOV2 = "google/siglip-base-patch16-224", "facebook/dinov2-small"
 CLIP_COLOURS = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
 Self = TypeVar("Self", bound="Backbone")
-
-
-def has_bfloat16(device: torch.device) -> bool:
-    """Whether the hardware multiplies in bfloat16. Emulated, it is slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.get_device_capability(device)[0] >= 8
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
 @stored("backbone", *BACKBONE_FIELDS)
@@ -77,24 +71,28 @@ class Backbone(Pretrained, Extractor):
         check_batch_size(self.batch_size)
 
     def plan(self) -> Plan:
-        """The network is not loaded until an image is missing from the cache."""
+        """The stage of this network, which is not loaded until an image is missing from the cache."""
         device, checksum, steps = resolve_device(self.device), self.verified(), self.preprocessing()
-        half = has_bfloat16(device)
-
-        def compute(*inputs: Tensor) -> Tensor:
-            network = self._kept(
-                (checksum, repr(steps), device), lambda: self._on_device(device, steps, half)
-            )
-            with torch.autocast(device.type, torch.bfloat16, enabled=half):
-                return network(*inputs).float()
-
+        prepare: Callable[[Image.Image], Sequence[np.ndarray]]
         if steps is None:
             settings = self.files().processor()
-            prepare = partial(
-                _arrays, self._kept((checksum, str(settings)), lambda: self._image_model().transform)
-            )
+            transform = self._kept((checksum, settings), lambda: self._image_model().transform)
+            prepare = partial(_arrays, transform)
         else:
             settings, prepare = steps._asdict(), lambda image: [steps.cropped(image)]
+
+        def tried() -> bool:
+            return tolerates_bfloat16(self._from_pixels(steps), prepare, device)
+
+        # The defaults need no trial, and a model of format 2 was trained without one.
+        known = self.model in (DEFAULT_SIGLIP, DEFAULT_DINOV2) or not self.as_published
+        question = "bfloat16", checksum, settings, device.type
+        half = has_bfloat16(device) and (known or self._remembered(question, tried))
+
+        def compute(*inputs: Tensor) -> Tensor:
+            key = checksum, steps, device
+            return self._kept(key, lambda: for_inference(self._from_pixels(steps), device, half))(*inputs)
+
         stage = Stage(
             settings=repr((checksum, settings, half, self.as_published)),
             prepare=prepare,
@@ -133,7 +131,7 @@ class Backbone(Pretrained, Extractor):
                 return _usual_preprocessing(files.config.get("model_type", self.family), files.config)
             if steps := plainly_described(settings):
                 return steps
-        found = remembered(("preprocessing", self.verified(), settings), self._probed_preprocessing)
+        found = self._remembered(("preprocessing", self.verified(), settings), self._probed_preprocessing)
         return _as_steps(found) if found else None
 
     def traceable(self) -> Traceable:
@@ -171,19 +169,17 @@ class Backbone(Pretrained, Extractor):
 
     def _kept(self, key: object, make: Callable[[], Any]) -> Any:
         loaded = vars(self).setdefault("_loaded", {})
-        if key not in loaded:
-            loaded[key] = make()
-        return loaded[key]
+        if repr(key) not in loaded:
+            with torch.inference_mode(False):
+                loaded[repr(key)] = make()
+        return loaded[repr(key)]
 
-    @torch.inference_mode(False)
-    def _on_device(self, device: torch.device, steps: Preprocessing | None, half: bool) -> nn.Module:
-        network = self.network() if steps is None else nn.Sequential(Standardise(steps), self.network())
-        for layer in network.modules():
-            if half and type(layer) in (nn.Linear, nn.Conv2d):  # autocast would, for every batch
-                layer.bfloat16()
-            if isinstance(layer, nn.Conv2d):
-                layer.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        return network.to(device)
+    def _remembered(self, question: object, answer: Callable[[], Any]) -> Any:
+        """In the cache, and here too, in case the cache cannot be written."""
+        return self._kept(question, lambda: remembered(question, answer))
+
+    def _from_pixels(self, steps: Preprocessing | None) -> nn.Module:
+        return self.network() if steps is None else nn.Sequential(Standardise(steps), self.network())
 
     def _network(self) -> nn.Module:
         """Our own tower where it matches the checkpoint exactly, and otherwise its library's."""

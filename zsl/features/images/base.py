@@ -64,4 +64,5 @@ def decoded(image: str | os.PathLike[str] | Image.Image, least_side: int | None 
 
 def as_sequence(images: Any) -> Sequence[ImageSource]:
     """One image needs no list around it."""
-    return [images] if isinstance(images, str | os.PathLike | Image.Image | IOBase) else images
+    is_one = isinstance(images, str | os.PathLike | Image.Image | IOBase)
+    return [images] if is_one else images

@@ -22,6 +22,7 @@ from zsl.features.images.base import ImageFeatures, Images, ImageSource, as_sequ
 from zsl.features.images.reading import Batch, Chunk, Reader, Stage
 
 IMAGES_A_CHUNK = 32
+MOST_WORKERS = 16  # more would only queue for the interpreter
 Combine = Callable[[list[np.ndarray], Sequence[ImageSource]], np.ndarray]
 Pending = list[Callable[[], np.ndarray]]
 
@@ -77,7 +78,7 @@ def _whole(planned: Callable[[], Plan], images: Images) -> tuple[np.ndarray, lis
     plan = planned()
     shared = any(stage.settings for stage in plan.stages)
     own = images[shard(len(images))] if shared else images
-    features, digests = np.empty(0), []
+    features, digests = np.empty(0), list[str]()
     bar = tqdm(
         desc="features", total=len(own), unit="image", delay=2, mininterval=1, leave=False, disable=rank() > 0
     )
@@ -105,7 +106,7 @@ def _blocks(plan: Plan, images: Sequence[ImageSource]) -> Generator[Block, None,
     """Worker threads read ahead, and another thread writes the cache."""
     stages = [stage._replace(device=_indexed(stage.device)) for stage in plan.stages]
     gpus = [stage for stage in stages if stage.device.type == "cuda"]
-    workers = _cores() if gpus else torch.get_num_threads()
+    workers = min(MOST_WORKERS, usable_cores()) if gpus else torch.get_num_threads()
     size = max([IMAGES_A_CHUNK, *(stage.batch_size for stage in gpus)])
     size = max(1, min(size, 4 * math.ceil(len(images) / workers / 4)))
     runs = (range(start, min(start + size, len(images))) for start in range(0, len(images), size))
@@ -189,6 +190,6 @@ def _indexed(device: torch.device) -> torch.device:
     return torch.device("cuda", torch.cuda.current_device()) if str(device) == "cuda" else device
 
 
-def _cores() -> int:
-    """Those that this process may use. More threads than 16 only queue for the interpreter."""
-    return min(16, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+def usable_cores() -> int:
+    """The cores that this process may use, which in a container or a job are fewer than the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

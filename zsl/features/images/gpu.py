@@ -80,14 +80,14 @@ class JpegDecoder:
                 self.wins = self._trial(content) if self.wins is None else self.wins
         return self.wins
 
-    def crops(self, files: Sequence[Any]) -> list[Tensor]:
-        """A batch for each network. If the device fails, as for want of memory, the workers take over."""
+    def crops(self, files: Sequence[Any]) -> list[Tensor] | None:
+        """A batch for each network. After a damaged file or a want of memory, it takes no more files."""
         try:
             with self.lock:
                 return self._on_device(files)
         except RuntimeError:
             self.wins = False
-            return self._on_host(files)
+            return None
 
     def _on_device(self, files: Sequence[bytes]) -> list[Tensor]:
         from torchvision.io import ImageReadMode, decode_jpeg

@@ -106,7 +106,9 @@ class Reader:
             chunk.digests.append(file.digest)
             keys.append(file.keys)
         if self.jpegs and for_gpu:
-            for at, crops in enumerate(self.jpegs.crops([file.content for file in for_gpu.values()])):
+            if (batches := self.jpegs.crops([file.content for file in for_gpu.values()])) is None:
+                return self(places)  # on the host, which tells which file is at fault
+            for at, crops in enumerate(batches):
                 chunk.batches.append(Batch(at, np.array([*for_gpu]), [keys[r][at] for r in for_gpu], [crops]))
         for at, (stage, found, missing) in enumerate(zip(self.stages, hits, misses, strict=True)):
             if found:

@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 # What a config.json may leave out.
-_DEFAULTS = {"num_hidden_layers": 12, "num_attention_heads": 12, "layer_norm_eps": 1e-6}
-_DINOV2_DEFAULTS = {"hidden_act": "gelu", "qkv_bias": True, "use_swiglu_ffn": False}
+_DEFAULTS: dict[str, Any] = {"num_hidden_layers": 12, "num_attention_heads": 12, "layer_norm_eps": 1e-6}
+_DINOV2_DEFAULTS: dict[str, Any] = {"hidden_act": "gelu", "qkv_bias": True, "use_swiglu_ffn": False}
 _ACTIVATIONS = {"gelu": nn.GELU(), "gelu_pytorch_tanh": nn.GELU("tanh"), "relu": nn.ReLU(), "silu": nn.SiLU()}
 
 

@@ -9,7 +9,7 @@ import transformers
 from PIL import Image
 from torch import Tensor
 
-from zsl.errors import UnreadableFileError, UnsupportedError
+from zsl.errors import UnsupportedError
 from zsl.features.images.preprocessing import from_processor
 from zsl.features.libraries import Call, ImageModel, TextModel
 from zsl.features.weights import ModelFiles
@@ -34,7 +34,9 @@ def network_of(files: ModelFiles) -> Any:
     if any(name.startswith("pooler.") for name in missing):
         network.pooler = None  # a classifier is saved without it, and it would have random weights
     if missing := [name for name in missing if not name.startswith("pooler.") and "mask_token" not in name]:
-        raise UnreadableFileError(f"{files.model!r} has no weights for {missing[0]}. Get its files again.")
+        raise UnsupportedError(
+            f"{files.model!r} has no weights for {missing[0]}, which transformers {version} would make up."
+        )
     has_head, own = saved_as not in ("", type(network).__name__), dict(network.named_children())
     for name in sorted(report["unexpected_keys"]):
         part = name.removeprefix(f"{network.base_model_prefix}.").partition(".")[0]

@@ -14,8 +14,9 @@ from torch.nn.functional import normalize
 from zsl.arrays import resolve_device
 from zsl.errors import UnsupportedError
 from zsl.features.cache import cached_embeddings
-from zsl.features.images.backbone import Backbone, has_bfloat16
+from zsl.features.images.backbone import Backbone
 from zsl.features.images.named import CLIP, SigLIP
+from zsl.features.images.precision import has_bfloat16
 from zsl.features.libraries import TextModel, library_of, loading
 from zsl.features.weights import ModelFiles, Pretrained
 from zsl.storage import stored
