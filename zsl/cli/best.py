@@ -9,6 +9,7 @@ Any condition or input that is not fixed is chosen too. For the runs that would 
 """
 
 import argparse
+from collections.abc import Sequence
 from typing import Any
 
 from zsl.cli import options
@@ -35,23 +36,29 @@ def run(args: argparse.Namespace) -> None:
     answers.check_early(args)
     model = shared.open_regressor(args)
     wanted, goals = search.search_of(model, args) | {"n": args.n}, search.directions_of(model, args)
-    fixed = wanted["fixed"] or {}
+    content = {"goals": goals, "fixed": wanted["fixed"] or {}, "subject_to": wanted["subject_to"] or ()}
     with recorded_warnings() as warned:
         frame, sheet = suggest.chosen_by(model.best, model, args.candidates, wanted, args)
         sheet = sheet.with_predictions(model, frame, args.level)
     heading = f"The best settings{search.aim_of(model, args)}"
-    answers.show_settings(model, sheet, heading, args, goals=goals, fixed=fixed, warnings=warned)
+    answers.show_settings(model, sheet, heading, args, warnings=warned, **content)
     if len(goals) == 1 and not args.output:
-        _print_best_measured(model, goals, fixed)
+        _print_best_measured(model, **content)
 
 
-def _print_best_measured(model: Any, goals: dict[Any, str], fixed: dict[Any, Any]) -> None:
+def _print_best_measured(
+    model: Any, goals: dict[Any, str], fixed: dict[Any, Any], subject_to: Sequence[str]
+) -> None:
+    from zsl.results.runs.effects import keeps_limits
     from zsl.results.runs.predictions import runs_sheet
 
-    [(output, way)], runs = goals.items(), model.runs_
+    [(output, way)], runs = goals.items(), model.runs_[keeps_limits(model, subject_to)]
     for name, value in fixed.items():
         runs = runs[runs[name] == value]
     if len(values := runs[output].dropna()):
         sheet = runs_sheet(model, [values.idxmax() if way == "highest" else values.idxmin()])
-        say("", f"The {way} {output} that was measured{' there' * bool(fixed)}, whatever the limits:")
+        say(
+            "",
+            f"The {way} {output} that was measured{' there' * bool(fixed)}{' within the limits' * bool(subject_to)}:",
+        )
         print_columns(sheet.header, sheet.as_text())

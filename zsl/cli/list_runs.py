@@ -12,7 +12,7 @@ import argparse
 from typing import Any
 
 from zsl.cli.runs import answers, shared
-from zsl.errors import DataError, SettingError, listed
+from zsl.errors import DataError, SettingError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,9 +32,7 @@ def run(args: argparse.Namespace) -> None:
 
 def rows_of_round(model: Any, number: int) -> list[int]:
     if not (rows := [at for at, own in enumerate(model.rounds_) if own == number]):
-        raise SettingError(
-            f"The model has no round {number}. It has {listed(sorted(set(model.rounds_)), 20)}."
-        )
+        raise SettingError(f"The model has no round {number}. Its last is {max(model.rounds_)}.")
     return rows
 
 

@@ -76,7 +76,6 @@ def run(args: argparse.Namespace) -> None:
 
 def _refuse_losing_updates(path: Path, data: Any) -> None:
     """Refuse to replace a model at `path` that holds anything which a fit on `data` would not bring back."""
-    import numpy as np
     import pandas as pd
 
     from zsl.data.sets.runs.matching import is_among
@@ -91,13 +90,18 @@ def _refuse_losing_updates(path: Path, data: Any) -> None:
         raise OutputError(f"{path} cannot be opened to see what would be lost: {ways_out}.") from error
     if not is_regressor(earlier):
         raise OutputError(f"{path} holds a {type(earlier).__name__}, which would be lost: {ways_out}.")
-    added, table = (  # the new table may spell a category in another case
+    runs, table = (  # the new table may spell a category in another case
         each.astype(object).map(lambda cell: name_key(cell) if isinstance(cell, str | bool) else cell)
-        for each in (earlier.runs_[np.asarray(earlier.rounds_) > 0], pd.concat([data.frame, data.y], axis=1))
+        for each in (earlier.runs_, pd.concat([data.frame, data.y], axis=1))
     )
     settings, lost = [name for name in earlier.feature_names_in_ if name in table], set()
+    outputs = [name for name in earlier.output_names_ if name in table]
     for output in earlier.output_names_:
-        measured = added[[*settings, output]].dropna()
+        is_added = earlier.rounds_ > 0
+        if output in outputs:  # an update may have given a run of the first table a further output
+            others = [*settings, *(name for name in outputs if name != output)]
+            is_added |= is_among(runs[others], table[table[output].isna()])
+        measured = runs.loc[is_added, [*settings, output]].dropna()
         lost |= set(measured.index[~is_among(measured, table)] if output in table else measured.index)
     if lost:
         command = shlex.join(["zsl", "list-runs", str(path), "--output", "log.csv"])

@@ -36,9 +36,7 @@ def add_target(parser: options.ParserOrGroup, required: bool = False) -> None:
     )
 
 
-def add_arguments(parser: options.ParserOrGroup) -> None:
-    add_directions(parser)
-    add_target(parser)
+def add_limits(parser: options.ParserOrGroup) -> None:
     parser.add_argument(
         "--subject-to",
         action="append",
@@ -46,6 +44,12 @@ def add_arguments(parser: options.ParserOrGroup) -> None:
         metavar="LIMIT",
         help="a limit on an output or a setting, in quotes, such as 'cost<=0.05'; may be repeated",
     )
+
+
+def add_arguments(parser: options.ParserOrGroup) -> None:
+    add_directions(parser)
+    add_target(parser)
+    add_limits(parser)
     add_fixed(parser)
     parser.add_argument(
         "--range", **_MANY, metavar="NAME=LOW:HIGH", help="where to search (default: as measured)"
@@ -72,7 +76,7 @@ def search_of(model: Any, args: argparse.Namespace) -> dict[str, Any]:
         "maximise": [name for name, way in goals.items() if way == "highest"],
         "minimise": [name for name, way in goals.items() if way == "lowest"],
         "target": targets_of(model, args),
-        "subject_to": [_without_units(limit, model) for limit in args.subject_to],
+        "subject_to": limits_of(model, args),
         "fixed": fixed_of(model, args),
         "ranges": ranges,
         "steps": {name: number_of(text, "--step")[0] for name, text in steps.items()},
@@ -106,6 +110,10 @@ def targets_of(model: Any, args: argparse.Namespace) -> dict[Any, float]:
     return {name: value_of(model, name, text, "--target") for name, text in pairs.items()}
 
 
+def limits_of(model: Any, args: argparse.Namespace) -> list[str]:
+    return [_without_units(limit, model) for limit in args.subject_to]
+
+
 def fixed_of(model: Any, args: argparse.Namespace) -> dict[Any, Any]:
     pairs = shared.pairs_in(args.fixed, list(model.feature_names_in_), "--fixed")
     fixed = {name: value_of(model, name, text, "--fixed") for name, text in pairs.items()}
@@ -117,12 +125,12 @@ def value_of(model: Any, name: Any, text: str, flag: str) -> Any:
     """A typed value of one of the model's columns or outputs, read as a cell of a table would be."""
     from zsl.data.formats.tables import table_of
     from zsl.data.sets.runs.cells import read_categories
-    from zsl.data.sets.runs.settings import in_models_unit
+    from zsl.data.sets.runs.settings import in_models_unit, known_names
 
     if not text:
         raise SettingError(f"{flag} gives {str(name)!r} no value.")
     if name in model.categories_:
-        return read_categories(table_of(Path(flag), {"value": [text]}), "value", model.categories_[name])[0]
+        return read_categories(table_of(Path(flag), {"value": [text]}), "value", known_names(model, name))[0]
     return in_models_unit(*number_of(text, flag), model, name, flag)
 
 

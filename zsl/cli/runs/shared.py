@@ -67,11 +67,12 @@ def open_regressor(args: argparse.Namespace) -> Any:
 
 def ask_about_near_names(model: Any, settings: Any, is_new: bool, described: Sequence[Any] = ()) -> None:
     """Refuse a category that may be a slip for a known one, unless it is described or said to be new."""
+    from zsl.data.sets.runs import known_names
     from zsl.data.sets.runs.cells import likely_slips
 
-    described = [*described, *(() if model.descriptions_ is None else model.descriptions_.index)]
     questions = []
-    for column, known in model.categories_.items():
+    for column in model.categories_:
+        known = known_names(model, column)
         given = dict.fromkeys(settings[column]) if column in settings and not is_new else {}
         unknown = [str(name) for name in given if name not in known and name not in described]
         questions += [

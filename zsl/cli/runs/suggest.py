@@ -45,9 +45,10 @@ def run(model: Any, args: argparse.Namespace) -> None:
         frame, sheet = chosen_by(model.suggest, model, next(iter(args.inputs), None), wanted, args)
         sheet = sheet.with_predictions(model, frame, args.level, to_run=not answers.is_report(args))
     heading, goals = f"The next runs{search.aim_of(model, args)}", search.directions_of(model, args)
-    answers.show_settings(model, sheet, heading, args, goals=goals, fixed=fixed, warnings=warned)
+    content = {"goals": goals, "fixed": fixed, "subject_to": wanted["subject_to"] or ()}
+    answers.show_settings(model, sheet, heading, args, warnings=warned, **content)
     if args.output and not answers.is_report(args):
-        command = shlex.join(["zsl", "update", str(args.model), str(args.output)])
+        command = shlex.join(["zsl", "update", str(args.model), str(args.output), *["--new"] * args.new])
         say(f"Fill in what you measure, and then: {command}")
 
 

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(model: Any, args: argparse.Namespace) -> Any:
     """The model with the runs of `args.data`, for the caller to save."""
-    from zsl.data.sets.runs import read_descriptions, read_measured, read_settings
+    from zsl.data.sets.runs import known_names, read_descriptions, read_measured, read_settings
     from zsl.data.sets.runs.matching import is_learned
 
     table = read_settings(args.data, model, decimal=args.decimal)
@@ -29,8 +29,8 @@ def run(model: Any, args: argparse.Namespace) -> Any:
     descriptions = None
     if args.descriptions:
         names = {
-            name: list(dict.fromkeys([*known, *frame.get(name, ())]))
-            for name, known in model.categories_.items()
+            name: list(dict.fromkeys([*known_names(model, name), *frame.get(name, ())]))
+            for name in model.categories_
             if name in model.conditions_
         }
         descriptions = read_descriptions(args.descriptions, names, args.decimal)
@@ -97,7 +97,11 @@ def _say_what_is_unused(table: Any, model: Any, measured: int) -> None:
 
 
 def _warn_of_corrections(model: Any, frame: Any, y: Any, new: Any, args: argparse.Namespace) -> None:
-    """A new value at the settings of an earlier run, which this table lacks, may be meant to replace it."""
+    """Name the earlier runs that the table lacks, and may be meant to correct.
+
+    They have the settings of a new measurement, or the table gives most of their round again.
+    """
+    import numpy as np
     import pandas as pd
 
     from zsl.data.sets.runs.matching import is_among, row_keys
@@ -106,17 +110,17 @@ def _warn_of_corrections(model: Any, frame: Any, y: Any, new: Any, args: argpars
     for name, output in zip(y, model.output_names_, strict=True):
         repeated = set(row_keys(frame.loc[new[name].dropna().index]))
         earlier = runs[[*frame.columns, output]].dropna()
-        lacking = earlier[~is_among(earlier, pd.concat([frame, y[name].rename(output)], axis=1))]
-        replaced |= {
-            at + 1
-            for at, key in zip(lacking.index, row_keys(lacking[frame.columns]), strict=True)
-            if key in repeated
-        }
+        is_given = pd.Series(
+            is_among(earlier, pd.concat([frame, y[name].rename(output)], axis=1)), earlier.index
+        )
+        share = is_given.groupby(model.rounds_[earlier.index]).transform("mean")
+        is_repeated = [key in repeated for key in row_keys(earlier[frame.columns])]
+        replaced |= set(earlier.index[~is_given & ((share > 0.5) | np.array(is_repeated))] + 1)
     if replaced:
-        numbers = list(map(str, sorted(replaced)[:10]))
+        numbers = list(map(str, sorted(replaced)))
         command = shlex.join(["zsl", "remove-runs", str(args.output or args.model), *numbers])
         message = (
-            f"The model has other measurements at the same settings, in run {', '.join(numbers)}. All count, "
-            f"as repeats. If the new ones correct them: {command}"
+            f"The model still has earlier runs that {args.data.name} lacks or gives otherwise: "
+            f"{len(numbers):,}. If the table corrects them: {command}"
         )
         warnings.warn(message, DataWarning, stacklevel=2)

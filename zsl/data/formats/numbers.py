@@ -5,11 +5,13 @@ import re
 from collections.abc import Iterable, Sequence
 
 YES_NO = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
-_PLAIN = str.maketrans({"−": "-", "－": "-", "．": ".", "，": ",", "％": "%", "℃": "°C", "\u00b5": "μ"})
+_PLAIN = str.maketrans(
+    {"−": "-", "－": "-", "．": ".", "，": ",", "％": "%", "℃": "°C", "º": "°", "\u00b5": "μ"}
+)
 _NUMBER = re.compile(
     r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|[1-9]\d{0,2}(?P<mark>[, '’])\d{3}((?P=mark)\d{3})*(\.\d*)?)"
 )
-# Only a known unit may touch its number. Other letters make a label of it, as in steel 316L or compound 3a.
+# Other letters that touch a number may make a label of it, as in steel 316L, unless a whole column has them.
 _TOUCHING_UNIT = (
     r"[‰$€£¥]|°[CF]?|(wt|mol|vol|at)?%|[nμumckMG]?(m|g|s|N|M|V|W|Pa|Hz|mol)|[μumk][lLAJ]|[hCK]|"
     r"mins?|hrs?|sec|rpm|pp[mb]|m?bar|[pk]si|atm|Torr|eq|equiv|phr|in|ft|lbs?|oz|kgf|Nm|k?Wh|dB|cP|[x×\"]"
@@ -18,7 +20,11 @@ _UNIT = rf" ?({_TOUCHING_UNIT})(/\S{{1,8}})?| [^\W\d_]\S{{0,11}}( %)?| ?° [CF]"
 _WITH_UNIT = re.compile(rf"(?P<number>[^a-zA-Z]*\d([eE][+-]?\d+)?)(?P<unit>{_UNIT})")
 _ONE_SPELLING = {unit: f"{unit}s" for unit in ("second", "minute", "hour", "day", "week", "month", "year")}
 _ONE_SPELLING |= {"mins": "min", "hr": "h", "hrs": "h", "sec": "s", "lbs": "lb", "ml": "mL", '"': "in"}
-_WITH_CURRENCY = re.compile(r"(?P<unit>[$€£¥]) ?(?P<number>.*\d)")
+_WITH_CURRENCY = re.compile(r"(?P<unit>[$€£¥₹]|(EUR|USD|GBP|CHF)) ?(?P<number>.*\d)")
+# But for the letters that number compounds, as in 3a.
+_WITH_ANY_UNIT = re.compile(
+    r"(?P<number>[-+\d.,'’ ]*?\d) ?(?![a-c]$)(?P<unit>([^\W\d_]|[%°/]|(?<= )1/).{0,15})"
+)
 
 
 def readings(text: str) -> dict[str, float]:
@@ -38,6 +44,21 @@ def split_unit(text: str) -> tuple[str, str]:
         return text, ""
     unit = found["unit"].replace(" ", "")
     return found["number"], _ONE_SPELLING.get(unit, unit)
+
+
+def split_units(texts: Iterable[str]) -> dict[str, tuple[str, str]]:
+    """`split_unit` for the cells of a column. An ending that all but a bare 0 share is a unit too."""
+    split = {text: split_unit(text) for text in texts}
+    if any(readings(number) for text, (number, _) in split.items() if text != "0"):
+        return split
+    found = {text: _WITH_ANY_UNIT.fullmatch(text.translate(_PLAIN)) for text in split if text != "0"}
+    shared = {text: (each["number"], each["unit"].replace(" ", "")) for text, each in found.items() if each}
+    is_one_unit = len(shared) == len(found) and len({unit for _, unit in shared.values()}) == 1
+    return split | shared if is_one_unit else split
+
+
+def is_known_unit(unit: str) -> bool:
+    return unit in _ONE_SPELLING.values() or bool(re.fullmatch(rf"({_TOUCHING_UNIT})(/.+)?", unit))
 
 
 def proofs(texts: Iterable[str]) -> set[tuple[str, str]]:

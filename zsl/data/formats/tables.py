@@ -18,7 +18,15 @@ from typing import Any
 import numpy as np
 
 from zsl.data.formats.delimited import require_closed_quotes, split_lines, write_lines
-from zsl.data.formats.numbers import YES_NO, plain_numbers, proofs, readings, signs_of_grouping, split_unit
+from zsl.data.formats.numbers import (
+    YES_NO,
+    plain_numbers,
+    proofs,
+    readings,
+    signs_of_grouping,
+    split_unit,
+    split_units,
+)
 from zsl.data.formats.records import ARROW_SUFFIXES, JSON_LINES, arrow_columns, json_lines, read_json
 from zsl.data.formats.sizes import require_room
 from zsl.data.formats.texts import read_text, require_small_file
@@ -117,7 +125,7 @@ class Table:
         truths = YES_NO | {"1": 1.0, "0": 0.0}
         if all(_text(cell).casefold() in truths for cell in cells):
             return [truths[_text(cell).casefold()] for cell in cells], ""
-        split = {cell: _without_unit(cell) for cell in cells}
+        split = _without_units(cells)
         unit = Counter(split[cell][1] for cell in cells if cell not in ("0", 0.0)).most_common(1)[0][0]
         texts = [number for number, _ in split.values() if isinstance(number, str)]
         marks = {mark: self._decimal_mark(mark, texts) for mark in ".,"}
@@ -205,11 +213,12 @@ def write_table(
 write_csv = write_table
 
 
-def _without_unit(cell: Cell) -> tuple[Cell, str]:
-    if not isinstance(cell, str):
-        return cell, ""
-    number, unit = split_unit(cell)
-    return float(number) if unit and isinstance(cell, Formatted) else number, unit
+def _without_units(cells: list[Cell]) -> dict[Cell, tuple[Cell, str]]:
+    texts = split_units(cell for cell in cells if isinstance(cell, str))
+    return {cell: (cell, "") for cell in cells} | {
+        cell: (float(number) if unit == "%" and isinstance(cell, Formatted) else number, unit)
+        for cell, (number, unit) in texts.items()
+    }
 
 
 def _proven_decimal(mark: str, proven: set[tuple[str, str]]) -> str | None:

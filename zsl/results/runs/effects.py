@@ -1,7 +1,7 @@
 """How an output changes along one factor, with the others held at one setting."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,17 +9,32 @@ import pandas as pd
 
 from zsl.errors import ZslWarning
 from zsl.regression import ZeroShotRegressor
+from zsl.regression.search.goals import parse_limits
 
 POINTS, MOST_CATEGORIES = 50, 30
 
 
+def keeps_limits(model: ZeroShotRegressor, subject_to: Sequence[str]) -> pd.Series:
+    """Whether each run is known to keep limits such as `cost <= 0.05`."""
+    runs, numbers = model.runs_, [name for name in model.feature_names_in_ if name not in model.categories_]
+    kept = pd.Series(True, runs.index)
+    for text in subject_to:
+        for limit in parse_limits(text, model.output_names_, numbers):
+            kept &= limit.is_kept(runs)
+    return kept
+
+
 def reference_setting(
-    model: ZeroShotRegressor, output: Any, way: str | None, fixed: Mapping[Any, Any]
+    model: ZeroShotRegressor,
+    output: Any,
+    way: str | None,
+    fixed: Mapping[Any, Any],
+    subject_to: Sequence[str] = (),
 ) -> dict[Any, Any]:
     """The run with the `highest` or `lowest` output, or else the most central, with the `fixed` values."""
     runs = model.runs_[model.runs_[output].notna()]
-    for name, value in fixed.items():
-        runs = runs[runs[name] == value] if (runs[name] == value).any() else runs
+    for wanted in *(runs[name] == value for name, value in fixed.items()), keeps_limits(model, subject_to):
+        runs = runs[wanted[runs.index]] if wanted[runs.index].any() else runs
     if way:
         rank = runs[output] * (-1 if way == "highest" else 1)
     else:

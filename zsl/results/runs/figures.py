@@ -20,9 +20,10 @@ from zsl.files import atomic_write, naming_write_faults
 from zsl.outputs import MARK
 from zsl.regression import ZeroShotRegressor
 from zsl.regression.validation import COMBINED
-from zsl.results.runs.effects import effect_curve
+from zsl.results.runs.effects import effect_curve, keeps_limits
 
 MOST_OUTPUTS, TASKS_IN_A_ROW, MOST_FACTORS, MOST_LINES = 6, 4, 24, 8
+PANEL = 4.0, 3.3  # inches; three fit across a laptop's screen
 
 
 @contextmanager
@@ -105,7 +106,7 @@ def effects_figure(model: ZeroShotRegressor, output: Any, setting: Mapping[Any, 
 
 def importances_figure(model: ZeroShotRegressor, output: Any) -> Figure:
     shares = model.importances_[output].sort_values().tail(MOST_FACTORS)
-    figure = Figure(figsize=(4.4, max(3.4, 0.25 * len(shares))), layout="constrained")
+    figure = Figure(figsize=(PANEL[0], max(PANEL[1], 0.25 * len(shares))), layout="constrained")
     axes = figure.add_subplot()
     bars = axes.barh(range(len(shares)), 100 * shares, tick_label=list(map(_short, shares.index)))
     axes.bar_label(bars, fmt="%.0f", padding=2)
@@ -115,7 +116,7 @@ def importances_figure(model: ZeroShotRegressor, output: Any) -> Figure:
 
 def parity_figure(points: pd.DataFrame, name: str) -> Figure:
     """Predicted against measured, with the runs that fell outside their band marked."""
-    figure, [axes] = _grid(1, size=(4.4, 3.4))
+    figure, [axes] = _grid(1, size=PANEL)
     inside = points.measured.between(points.low, points.high)
     axes.plot(points.measured[inside], points.predicted[inside], ".", alpha=0.6, label="inside the band")
     axes.plot(points.measured[~inside], points.predicted[~inside], "x", color="C3", label="outside it")
@@ -126,11 +127,16 @@ def parity_figure(points: pd.DataFrame, name: str) -> Figure:
 
 
 def progress_figure(
-    model: ZeroShotRegressor, output: Any, ways: Sequence[str], fixed: Mapping[Any, Any]
+    model: ZeroShotRegressor,
+    output: Any,
+    ways: Sequence[str],
+    fixed: Mapping[Any, Any],
+    subject_to: Sequence[str] = (),
 ) -> Figure:
     """The best measurement up to each round, for each task that the updates worked on.
 
-    `ways` has `highest`, `lowest` or both. Conditions in `fixed` choose the task.
+    `ways` has `highest`, `lowest` or both. Conditions in `fixed` choose the task. A run that breaks a limit
+    is drawn, but is never the best.
     """
     runs = model.runs_[model.runs_[output].notna()]
     rounds = pd.Series(model.rounds_, model.runs_.index)[runs.index]
@@ -142,14 +148,17 @@ def progress_figure(
         chosen &= runs[name] == fixed[name]
     tasks = labels[chosen & (rounds > 0)].value_counts().index[:MOST_LINES]
     lines = {label: labels == label for label in tasks} or {"": chosen}
-    figure, [axes] = _grid(1, size=(4.4, 3.4))
+    figure, [axes] = _grid(1, size=PANEL)
+    allowed = runs[output].where(keeps_limits(model, subject_to))
     for at, (label, own) in enumerate(lines.items()):
-        by_round = runs[output][own].groupby(rounds[own])
+        by_round = allowed[own].groupby(rounds[own])
         axes.plot(rounds[own], runs[output][own], ".", color=f"C{at}", alpha=0.35)
         for way in ways:
             best = by_round.max().cummax() if way == "highest" else by_round.min().cummin()
             name = _short(label, 40) if way == ways[0] else None
-            axes.plot(best.index, best, "o-", drawstyle="steps-post", color=f"C{at}", label=name or None)
+            axes.plot(
+                best.index, best.ffill(), "o-", drawstyle="steps-post", color=f"C{at}", label=name or None
+            )
     axes.set(xlabel="round", ylabel=f"{' and '.join(ways)} {output} so far", xlim=(-0.5, rounds.max() + 0.5))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     if any(lines):

@@ -29,6 +29,7 @@ def write_report(
     level: float = 0.9,
     goals: Mapping[Any, str] | None = None,
     fixed: Mapping[Any, Any] | None = None,
+    subject_to: Sequence[str] = (),
     tables: Mapping[str, Sheet] | None = None,
     scores: Scores | None = None,
     warnings: Sequence[str] = (),
@@ -42,6 +43,7 @@ def write_report(
         level: the share of measurements that a band holds.
         goals: `highest` or `lowest` for some outputs. Any other shows both.
         fixed: values at which the other factors' curves are drawn.
+        subject_to: the limits that a run must keep to count as the best.
         tables: more tables to show first, by their headings.
         scores: figures on runs that the model has not learned, to draw in place of the held-out ones.
         warnings: what the reader must know about `tables` or `scores`.
@@ -57,10 +59,9 @@ def write_report(
             elif found := figures.held_out_points(model, output, level):
                 drawn[f"Each {found[0]} as predicted without it"] = figures.parity_figure(found[1], name)
             ways = [goals[output]] if output in goals else ["highest", "lowest"]
-            drawn["The best so far, whatever the limits"] = figures.progress_figure(
-                model, output, ways, fixed
-            )
-            setting = reference_setting(model, output, goals.get(output), fixed)
+            caption = ", ".join(["The best so far", *subject_to])
+            drawn[caption] = figures.progress_figure(model, output, ways, fixed, subject_to)
+            setting = reference_setting(model, output, goals.get(output), fixed, subject_to)
             caption = f"Each factor's curve and {level:.0%} band, through {figures.described(setting)}"
             drawn[caption] = figures.effects_figure(model, output, setting, level)
             sections[name] = {caption: _as_base64(figure) for caption, figure in drawn.items()}

@@ -3,6 +3,7 @@
 from zsl.data.sets.runs.cells import NOT_MEASURED
 from zsl.data.sets.runs.reading import REAL_TABLES, Runs, load_real_table, read_descriptions, read_runs
 from zsl.data.sets.runs.settings import (
+    known_names,
     output_names,
     read_measured,
     read_settings,
@@ -14,6 +15,7 @@ __all__ = [
     "NOT_MEASURED",
     "REAL_TABLES",
     "Runs",
+    "known_names",
     "load_real_table",
     "output_names",
     "read_descriptions",

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from zsl.data.formats.numbers import YES_NO, readings, split_unit
+from zsl.data.formats.numbers import YES_NO, is_known_unit, readings, split_unit, split_units
 from zsl.data.formats.tables import Table
 from zsl.data.formats.workbooks import Cell, Formatted, as_cell
 from zsl.data.names import name_key, near_pairs, tidy
@@ -20,6 +20,7 @@ NOT_MEASURED = frozenset(
     {"", "-", "--", "---", "–", "—", "?", "??", "???", "*", ".", "...", "…", "•"}
     | {"na", "n/a", "n.a.", "<na>", "#n/a", "#null!", "nan", "null", "\\n", "none", "missing", "<missing>"}
     | {"not measured", "not run", "pending", "planned", "running", "to do", "todo", "tba", "tbd"}
+    | {"n.a", "n.m.", "not tested", "not yet", "in progress", "ongoing", "queued", "scheduled"}
 )
 DATE = "date"  # the unit of a date, whose number is the days since 1970
 _EPOCH, _DAY = pd.Timestamp("1970-01-01"), pd.Timedelta(days=1)
@@ -31,12 +32,17 @@ _MONTH = (
 _TIME = r"\d\d?:\d\d(:\d\d)?"
 _DATE = re.compile(
     r"((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-    rf"(\d{{4}}[./年-]\d\d?[./月-]\d\d?日?|\d\d?[./-]\d\d?[./-]\d{{4}}|\d\d?[./]\d\d?[./]\d\d|"
+    rf"(\d{{4}}[./年_-]\d\d?[./月_-]\d\d?日?|\d\d?[./-]\d\d?[./-]\d{{4}}|\d\d?[./]\d\d?[./]\d\d|"
+    rf"\d\d{_MONTH}\d{{2,4}}|{_MONTH} +\d\d? {_TIME} \d{{4}}|"
     r"20\d\d-(0[1-9]|1[0-2])|20\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])|"
     rf"\d\d?[ .-]+{_MONTH}[ .,-]+\d{{2,4}}|{_MONTH}[ .-]+(\d\d?,? )?\d{{4}})([ T,]+{_TIME}.*)?",
     re.IGNORECASE,
 )
-_PART_OF_A_DATE = re.compile(rf"\d\d?[ .-]+{_MONTH}|{_MONTH}[ .-]+\d\d?|{_TIME} ?[ap]m", re.IGNORECASE)
+_PART_OF_A_DATE = re.compile(
+    rf"\d\d?[ .-]+{_MONTH}|{_MONTH}[ .-]+\d\d?|{_TIME} ?[ap]m|\d\d?\.\d\d?\.|\d{{4}}-?W\d\d|"
+    r"[0-3]\d-(0[1-9]|1[0-2])-[23]\d|(0[1-9]|1[0-2])-[0-3]\d-[23]\d|0[1-9]/[0-3]\d|[0-3]\d/0[1-9]",
+    re.IGNORECASE,
+)
 _SMILES = re.compile(r"(Cl|Br|[BCNOPSFIbcnops]|\[[^\]]+\]|[\d()=#/\\.%:*-])+")
 # Without uranium, as CU and AU are nearly always copper and gold.
 _ELEMENT = (
@@ -54,7 +60,10 @@ def filled(cells: Sequence[str]) -> list[str]:
 def holds_numbers(cells: Sequence[str]) -> bool:
     """Whether most cells are numbers. Any other is then a slip, which reading the numbers will name."""
     counts = Counter(filled(cells))
-    return 2 * sum(count for text, count in counts.items() if readings(split_unit(text)[0])) > counts.total()
+    # Two values that end alike, such as 2D and 3D, are too few to show an unknown unit.
+    split = split_units(counts) if len(counts) > 2 else {text: split_unit(text) for text in counts}
+    numbers = sum(count for text, count in counts.items() if readings(split[text][0]))
+    return 2 * numbers > counts.total() and not _are_grades(list(split.values()))
 
 
 def holds_dates(cells: Sequence[str], or_parts: bool = False) -> bool:
@@ -79,7 +88,8 @@ def in_unit(numbers: np.ndarray, unit: str, wanted: str, largest: float, where: 
     """Numbers in a model's unit. `largest` is the largest in size that the model has of this column."""
     if unit == "%" and not wanted and largest <= 1:  # the model's runs are fractions
         return numbers / 100
-    if (unit and wanted and unit != wanted) or (unit == DATE) != (wanted == DATE):
+    may_differ = wanted != DATE if not unit else not wanted and is_known_unit(unit)
+    if unit != wanted and not may_differ:
         found, own = (repr(each) if each else "plain numbers" for each in (unit, wanted))
         raise DataError(f"{where} is in {found}, and the model's runs are in {own}. Convert it.")
     return numbers
@@ -154,12 +164,20 @@ def _days(table: Table, name: str) -> np.ndarray:
     days = {}
     for text in dict.fromkeys(texts):
         first = day_first and bool(_DAY_AND_MONTH.match(text))
-        plain = text.translate(str.maketrans("年月", "--", "日"))
+        plain = text.translate(str.maketrans("年月_", "---", "日"))
         moment = pd.to_datetime(plain, format="mixed", dayfirst=first, utc=True, errors="coerce")
         if pd.isna(moment) or not _DATE.fullmatch(text):
             raise DataError(f"{table.place(texts.index(text))}, column {name!r}: {text!r} is not a date.")
         days[text] = (moment.tz_localize(None) - _EPOCH) / _DAY
     return np.array([days[text] for text in texts])
+
+
+def _are_grades(split: list[tuple[str, str]]) -> bool:
+    """Whether a few odd numbers with no known unit name materials, as 304L and 1018 steel do."""
+    are_codes = all(
+        re.fullmatch(r"\d{3,4}", code) and unit and not is_known_unit(unit) for code, unit in split
+    )
+    return are_codes and len(split) <= 12 and any(int(code) % 5 for code, _ in split)
 
 
 def _key(category: object) -> str:

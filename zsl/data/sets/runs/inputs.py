@@ -19,12 +19,17 @@ _NUMBERED = r"([ .]?(id|no|nr|num|number|#|order|index|name|code))"
 # The bookkeeping of Minitab, Design-Expert, JMP, MODDE, DoE.base, Ax, pandas and zsl, and of any lab.
 _BOOKKEEPING = re.compile(
     r"(run|std|standard order|trial|exp|experiment|versuchs?|essai|ensayo|entry|job|rep|replicate|repeat|"
-    rf"round){_NUMBERED}?|(sample|test|part|serial|specimen|row|batch|lot|arm){_NUMBERED}|run\.no\..*|"
-    r"pt ?type|(center|centre) ?pt|(space|build) type|blocks?|whole plots|incl/excl|trial status|"
+    rf"round){_NUMBERED}?|(sample|test|part|serial|specimen|row|batch|lot|arm|fit){_NUMBERED}|run\.no\..*|"
+    r"pt ?type|(center|centre) ?pt|(space|build) type|(random )?blocks?|whole plots|incl/excl|"
+    r"trial status|generation (method|node)|"
     r"(fits|resi|sres)\d+|unnamed: \d+|#|(\w+ )?date( \w+)?|datum|fecha|time ?stamp|notes?|comments?|remarks?"
 )
 # These may also be an inner diameter, nitric oxide or a material, so their values must agree.
-_MAY_BE_AN_ID = re.compile(r"id|no|nr|number|index|order|sample|test|row|name|batch|lot|.* (id|no|nr)")
+_MAY_BE_AN_ID = re.compile(
+    r"id|no|nr|number|index|order|sample|subject|patient|test|row|name|batch|lot|.* (id|no|nr)|.*nummer"
+)
+_MAY_BE_A_CLOCK = re.compile(r"(start|end|finish)(ed)?( ?(at|time))?|time of day|clock( time)?|uhrzeit|heure")
+_SPREAD = r"[ .(]*(sd|std|stdev|std\.? dev\.?|se|sem|err|error|var|variance|uncertainty|rsd)\)?"
 
 
 def choose_inputs(table: Table, taken: Sequence[str], outputs: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -56,9 +61,13 @@ def why_no_input(table: Table, name: str, outputs: Sequence[str] = ()) -> str | 
     cells, key = table.cells(name), name_key(name)
     if name in (EXTRAPOLATED, NEW_TASK, *(output + end for output in outputs for end in ANSWER_ENDINGS)):
         return "a prediction"
+    if any(re.fullmatch(re.escape(name_key(output)) + _SPREAD, key) for output in outputs):
+        return "an output's spread"
     if not filled(cells):
         return "empty"
-    if holds_dates(cells, or_parts=True):
+    is_clock = _MAY_BE_A_CLOCK.fullmatch(key) and all(":" in cell for cell in filled(cells))
+    is_serial_day = key == "day" and all(re.fullmatch(r"4\d{4}", cell) for cell in cells)  # a spreadsheet's
+    if is_clock or is_serial_day or holds_dates(cells, or_parts=True):
         return "dates"
     is_distinct = len(set(cells)) == len(cells) and not any("." in cell.removesuffix(".0") for cell in cells)
     is_id = _MAY_BE_AN_ID.fullmatch(key) and (is_distinct or _counts_up(set(cells)))
@@ -69,8 +78,9 @@ def why_no_input(table: Table, name: str, outputs: Sequence[str] = ()) -> str | 
 
 
 def _names_the_rows(cells: list[str]) -> bool:
-    """Whether each row has its own text, or its own count, of which a few may be missing."""
-    return len(set(cells)) == len(cells) >= 6 and (_counts_up(set(cells)) or not holds_numbers(cells))
+    """Whether each row has its own text, or its own count, of which a few may be missing or repeated."""
+    is_distinct = len(set(cells)) >= max(6, 0.9 * len(cells))
+    return is_distinct and (_counts_up(set(filled(cells))) or not holds_numbers(cells))
 
 
 def _counts_up(texts: set[str]) -> bool:

@@ -36,7 +36,7 @@ def settings_of(table: Table, model: Any, optional: Sequence[Any] = ()) -> pd.Da
             if column in varying and column not in optional:
                 raise UnknownNameError(f"{table.path} has no column {name!r}.")
         elif column in model.categories_:
-            frame[column] = read_categories(table, name, model.categories_[column])
+            frame[column] = read_categories(table, name, known_names(model, column))
         else:
             frame[column] = in_models_unit(*read_numbers(table, name), model, column, str(table.path))
     return frame
@@ -58,6 +58,13 @@ def in_models_unit(numbers: Any, unit: str, model: Any, column: Any, source: str
     """Numbers of one of the regressor's columns or outputs, in the unit that its runs have."""
     largest = model.runs_[column].abs().max()
     return in_unit(numbers, unit, model.units_.get(column, ""), largest, f"{source}: {str(column)!r}")
+
+
+def known_names(model: Any, column: Any) -> list[Any]:
+    """A column's categories that were measured, and those that are only described."""
+    described = model.descriptions_
+    others = described.index if described is not None and described.index.name == column else ()
+    return list(dict.fromkeys([*model.categories_[column], *others]))
 
 
 def varying_columns(model: Any) -> list[Any]:

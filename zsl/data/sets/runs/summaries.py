@@ -16,9 +16,10 @@ from zsl.errors import DataWarning, listed
 _TOTAL = r"(sub-?)?totals?|sum|summe|gesamt\w*|somme|suma|totale|totaal|合计|合計|总计|σ"
 _STATISTIC = (
     r"mean|average|avg|median|min(imum)?|max(imum)?|count|sd|sem|st(an)?d(ard)?\.? ?(dev\w*)?|stdev|variance|"
-    r"overall|mittelwert|moyenne|media|média|promedio|gemiddelde|平均值?"
+    r"range|cv|%?rsd|overall|mittelwert|moyenne|media|média|promedio|gemiddelde|平均值?"
 )
 _LABEL = re.compile(rf"(.{{0,30}} )?({_TOTAL}|{_STATISTIC})\b.{{0,20}}", re.IGNORECASE)
+_MEAN = re.compile(r"(mean|average|avg|mittelwert|moyenne|promedio|gemiddelde)\W*", re.IGNORECASE)
 _STATISTICS = ["sum", "mean", "median", "min", "max", "std", "count"]
 
 
@@ -46,6 +47,7 @@ def without_summaries(table: Table, outputs: list[str]) -> Table:
             found.update(rows)
     if outputs:
         found |= signs.closing_rows(found)
+    found |= signs.closing_block(found)
     if found:
         rows_named = listed((table.row_numbers[at] for at in sorted(found)), 10).replace("'", "")
         message = f"{table.path}: left out as a summary of other rows: row {rows_named}."
@@ -66,16 +68,15 @@ class _Signs:
         is_alone = sum(other[column] == label for other in self.table.rows) == 1
         among_numbers = column in self.numbers and column not in self.outputs and (is_total or is_alone)
         lacks_a_setting = (self.empty.loc[at] & (self.empty.mean() < 0.5)).any()
-        if leads and (
-            among_numbers or lacks_a_setting or (is_total and is_alone and at == len(self.table) - 1)
-        ):
+        closes = is_alone and all(_LABEL.fullmatch(str(other[column])) for other in self.table.rows[at:])
+        if leads and (among_numbers or lacks_a_setting or (closes and (is_total or _MEAN.fullmatch(label) or at - 1 in summaries))):
             return True
         since = max((each for each in summaries if each < at), default=-1)
         groups = others.loc[: at - 1], others.loc[since + 1 : at - 1], others.loc[at + 1 :]
         return any(self._matches(at, group, _STATISTICS) for group in groups)
 
     def closing_rows(self, summaries: set[int]) -> set[int]:
-        """The last rows, if they hold the others' sums, or another statistic beside a cell out of place."""
+        """The last rows, if they hold the others' sums or means, or a statistic and a cell out of place."""
         rest = self.numbers.drop(index=list(summaries))
         is_odd = self.empty.join(rest.drop(columns=self.outputs, errors="ignore").isna(), rsuffix=" number")
         is_odd = is_odd.loc[rest.index].astype(bool)
@@ -84,19 +85,51 @@ class _Signs:
             odd = is_odd.loc[last, ~is_odd[:-count].any()].any(axis=1)
             has_output = rest.reindex(index=last, columns=self.outputs).fillna(0).any(axis=1)
             if all(
-                has_output[at] and self._matches(at, runs, _STATISTICS if odd[at] else ["sum"]) for at in last
+                has_output[at]
+                and (self._matches(at, runs, _STATISTICS if odd[at] else ["sum"]) or self._is_mean(at, runs))
+                for at in last
             ):
                 return set(last)
         return set()
+
+    def closing_block(self, summaries: set[int]) -> set[int]:
+        """The last rows, from a summary on, that have a label such as `25%` in a column of numbers."""
+        rows, block = self.table.rows, set[int]()
+        for column in {next(at for at, cell in enumerate(rows[row]) if cell != "") for row in summaries}:
+            cells, start = [row[column] for row in rows], len(rows)
+            while column in self.numbers and start and _is_own_label(cells[start - 1], cells):
+                start -= 1
+            block.update(range(min((at for at in summaries if at >= start), default=len(rows)), len(rows)))
+        return block
+
+    def _is_mean(self, at: int, runs: pd.DataFrame) -> bool:
+        """Whether the row is their mean to more digits than a run at the centre of a design would be."""
+        own = self.numbers.loc[at].dropna()
+        rounding, outputs = _rounding(own), own.index.intersection(self.outputs)
+        is_equal = ((runs[own.index].mean() - own).abs() <= rounding + 1e-9 * own.abs()).all()
+        is_chance = (rounding[outputs] > 0.002 * runs[outputs].std()).all()
+        return bool(is_equal and not is_chance)
 
     def _matches(self, at: int, group: pd.DataFrame, statistics: list[str]) -> bool:
         """Whether the row's numbers are one statistic of the group, as far as their digits go."""
         own = self.numbers.loc[at].dropna()
         if len(group) < 2 or own.empty:
             return False
-        rounding = np.array([0.51 * 10.0 ** -len(f"{value:.10g}".partition(".")[2]) for value in own])
+        rounding = _rounding(own)
         misses = (group[own.index].agg(statistics) - own).abs()
         return bool((misses <= np.minimum(rounding, 0.1 * own.abs()) + 0.005 * own.abs()).all(axis=1).any())
+
+
+def _rounding(values: pd.Series) -> pd.Series:
+    return values.map(lambda value: 0.51 * 10.0 ** -len(f"{value:.10g}".partition(".")[2]))
+
+
+def _is_own_label(cell: Cell, column: list[Cell]) -> bool:
+    """Whether it is text that no other row has, and no number like theirs."""
+    if not isinstance(cell, str) or not cell or column.count(cell) > 1:
+        return False
+    number, unit = split_unit(cell)
+    return not readings(number) or unit != split_unit(str(column[0]))[1]
 
 
 def _rough_number(cell: Cell) -> float:
