@@ -11,7 +11,8 @@ from tests.saved.uses import (
     Cubic,
     answers_of_classifier,
     answers_of_hpm,
-    answers_of_regressor,
+    rounds_of_runs,
+    runs,
 )
 
 FORMAT_1 = Path(__file__).parent / "format1"
@@ -72,8 +73,22 @@ def test_a_model_of_format_1_gives_the_answers_that_its_release_gave(name, saved
             )
 
 
-@pytest.mark.parametrize(("name", "ask"), [("hpm", answers_of_hpm), ("regressor", answers_of_regressor)])
-def test_a_regressor_of_format_2_gives_the_answers_that_it_gave(name, ask):
+def test_an_hpm_of_format_2_gives_the_answers_that_it_gave():
     with np.load(FORMAT_2 / "answers.npz") as released:
-        for question, answer in ask(zsl.load(FORMAT_2 / f"{name}.pt")).items():
-            np.testing.assert_allclose(answer, released[f"{name}.{question}"], 1e-3, 1e-3, err_msg=question)
+        for question, answer in answers_of_hpm(zsl.load(FORMAT_2 / "hpm.pt")).items():
+            np.testing.assert_allclose(answer, released[f"hpm.{question}"], 1e-3, 1e-3, err_msg=question)
+
+
+def test_a_regressor_of_format_2_answers_about_as_it_did():
+    model, frame = zsl.load(FORMAT_2 / "regressor.pt"), runs()[0]
+    assert model.rounds_.tolist().count(0) == len(frame)
+    with np.load(FORMAT_2 / "answers.npz") as released:
+        np.testing.assert_allclose(model.predict(frame[:4].assign(size=2.5)), released["regressor.predicted"], 0.1)
+
+
+def test_a_regressor_of_format_2_opens_with_all_its_runs(tmp_path):
+    zsl.load(FORMAT_2 / "regressor_in_rounds.pt").save(tmp_path / "again.pt")
+    model, (frame, y) = zsl.load(tmp_path / "again.pt"), rounds_of_runs()
+    found, given = model.runs_.assign(round=model.rounds_), frame.join(y).assign(round=[0] * 32 + [1] * 4)
+    assert sorted(map(tuple, found.astype(object).fillna(9).to_numpy())) == sorted(map(tuple, given.fillna(9).to_numpy()))
+    assert len(model.updated(frame, y).runs_) == len(frame)

@@ -167,7 +167,7 @@ def described(setting: Any) -> str:
 def _sums(numbers: pd.DataFrame) -> list[Sum]:
     """A member of a sum falls by what the others rise, so its regression on them has weights of 0 and 1."""
     values, sums = numbers.drop_duplicates().to_numpy(float), list[Sum]()
-    centred = np.linalg.qr(values - values.mean(0), mode="r") if len(values) > 2 else values[:0, :0]
+    centred: Any = np.linalg.qr(values - values.mean(0), mode="r") if len(values) > 2 else values[:0, :0]
     for at in range(centred.shape[1] if centred.shape[1] > 1 else 0):
         others = np.delete(np.arange(values.shape[1]), at)
         weights = nnls(centred[:, others], -centred[:, at], maxiter=100 * len(others))[0]

@@ -13,7 +13,8 @@ from zsl.regression.columns import Layout
 FOLDS = 5
 # Near-equal tasks differ by this share of the range at most, and by this share of the step between settings.
 NEAR, NEAR_STEPS = 0.1, 0.4
-RUNS_A_TURN = 4
+# Fewer runs of a task would not show the shape of its own curve.
+RUNS_A_TURN = 8
 
 
 def distinct(values: Tensor) -> tuple[Tensor, Tensor]:

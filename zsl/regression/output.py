@@ -19,7 +19,7 @@ from zsl.regression.transforms import Transform
 from zsl.storage import stored
 
 # The processes are conditioned on so many runs at most, and their hyperparameters are fitted on so many.
-MOST_RUNS, TUNING_RUNS = 4000, 256
+MOST_RUNS, TUNING_RUNS = 4000, 512
 # Even weights, and the processes' own variance, count as so many held-out tasks.
 PRIOR_TASKS = 6
 # A transform may bend only if the error without it is this many times as large.
@@ -124,15 +124,25 @@ class OutputModel:
         return total + (disagreement * self.weights) @ disagreement.T
 
     def band(self, at: Marginal, level: float) -> tuple[Tensor, Tensor]:
-        new, known = self.new_tasks.deviations(level), self.known_tasks.deviations(level)
-        reach = (new + at.familiarity * (known - new)) * (at.deviation.square() + self.noise).sqrt()
+        reach = self._half_width(at, level)
         return self.in_units(at.mean - reach), self.in_units(at.mean + reach)
+
+    def log_chance(self, at: Marginal, low: float, high: float, level: float) -> Tensor:
+        """Of a measurement above `low` times that of one below `high`, if normal with the band of `level`."""
+        ends = [low if low > self.bounds[0] else -np.inf, high if high < self.bounds[1] else np.inf]
+        start, end = self.transform.apply(at.mean.new_tensor(ends))
+        deviation = self._half_width(at, level) / stats.norm.ppf((1 + level) / 2)
+        return torch.special.log_ndtr(torch.stack([at.mean - start, end - at.mean]) / deviation).sum(0)
 
     def leave_one_out(self) -> tuple[Tensor, Marginal]:
         """Each part's prediction of each of `y` from the other runs, and their mixture."""
         [(means, variances)] = self._held_out([np.arange(len(self.y))[:, None]])
         mean, deviation = self._mixed(means, variances - self.noise)
         return self.in_units(means), Marginal(mean, deviation, torch.ones_like(mean))
+
+    def _half_width(self, at: Marginal, level: float) -> Tensor:
+        new, known = self.new_tasks.deviations(level), self.known_tasks.deviations(level)
+        return (new + at.familiarity * (known - new)) * (at.deviation.square() + self.noise).sqrt()
 
     def _mixed(self, means: Tensor, variances: Tensor) -> tuple[Tensor, Tensor]:
         """The mixture's mean, which is the transformed prediction, and its deviation."""

@@ -12,6 +12,7 @@ from zsl.regression.gaussian_process import matern
 
 # A number's own effect is a sum of this many smooth bumps across its range.
 BUMPS = 5
+SHORTEST = 0.003
 
 
 class Pairs:
@@ -30,15 +31,16 @@ class Pairs:
         self.numbers = self.rows.new_tensor([place for place, at in enumerate(owners) if not is_category[at]])
 
     def spread(self, values: Tensor) -> Tensor:
-        """From pairs of distinct settings to pairs of runs. Whole rows are far quicker to gather than columns."""
+        """From pairs of distinct settings to pairs of runs."""
+        # Whole rows are far quicker to gather than columns.
         return values.T.contiguous().index_select(0, self.columns).T.contiguous().index_select(0, self.rows)
 
     def products(self, a: Tensor, b: Tensor) -> Tensor:
         return a @ b.T
 
     def squares(self, lengths: Tensor) -> Tensor:
-        """The squared distances. Below a hundredth of the range, a length would only magnify rounding."""
-        scales = lengths[self.factors] + 0.01
+        """The squared distances. A length under `SHORTEST` would only magnify rounding."""
+        scales = lengths[self.factors] + SHORTEST
         a, b = self.a / scales, self.b / scales
         return torch.addmm(a.square().sum(1, keepdim=True) + b.square().sum(1), a, b.T, alpha=-2)
 

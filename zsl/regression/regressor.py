@@ -68,6 +68,11 @@ class ZeroShotRegressor(RegressorMixin, BaseEstimator):
         0          3    3.5
     """
 
+    output_names_: list[Any]
+    is_one_output_: bool
+    described_: tuple[Any, list[Any], dict[Any, list[Any]]] | None  # the condition, its names, and the columns
+    models_: list[OutputModel]
+
     def __init__(
         self,
         conditions: Sequence[str] | str | None = None,
@@ -206,7 +211,8 @@ class ZeroShotRegressor(RegressorMixin, BaseEstimator):
             minimise: likewise.
             target: a value to reach, or a dict of them by output.
             subject_to: limits on outputs or settings, such as `"cost <= 0.05"` or `"resin + filler <= 80"`.
-                A run keeps an output's limit with its whole 90% band. If too few do, a warning says so.
+                A run keeps an output's limit with its whole 90% band. If too few do, the safest are taken,
+                and a warning says so.
             fixed: a value for some columns. A condition's name may be new.
             ranges: `(low, high)` for some columns, in place of the measured range.
             steps: the smallest change of some columns, counted from a given range's start, or else from 0.
@@ -423,7 +429,7 @@ class ZeroShotRegressor(RegressorMixin, BaseEstimator):
         models = [self._fit_output(at, log, columns, device) for at in range(len(self.output_names_))]
         self.log_, self.columns_, self.models_ = log, columns, models
         for cached in "validation_", "importances_", "_domain", "_domains":
-            vars(self).pop(cached, None)
+            self.__dict__.pop(cached, None)
         return self
 
     def _fit_output(self, at: int, log: RunLog, columns: Columns, device: torch.device) -> OutputModel:
@@ -477,12 +483,14 @@ class ZeroShotRegressor(RegressorMixin, BaseEstimator):
         warn_if_outside(self._domains, self._domain, settings)
         return self._encode(settings)
 
-    def _require_known_inputs(self, settings: pd.DataFrame) -> None:
-        for column in self.columns_.inputs:
-            for at in np.flatnonzero(self._domain.is_new(settings, [column.name]))[:1]:
+    def _require_known_inputs(self, settings: Any) -> None:
+        """Refuse a name that was never measured, unless it is a condition's. `settings` go by column."""
+        for column in (each for each in self.columns_.inputs if each.categories is not None):
+            values, known = pd.Series(settings[column.name]), column.categories or ()
+            if (is_new := column.places(values) >= len(known)).any():
                 raise UnknownNameError(
-                    f"The input {column.name!r} has {settings[column.name].iloc[at]!r} in row "
-                    f"{settings.index[at]}, and needs a measured category: {listed(column.categories or ())}."
+                    f"The input {column.name!r} has {listed(values[is_new].unique())}, "
+                    f"and needs a measured category: {listed(known, 10)}."
                 )
 
     def _goals(self, *given: Any) -> Goals:
@@ -493,13 +501,19 @@ class ZeroShotRegressor(RegressorMixin, BaseEstimator):
 
     def _region(self, goals: Goals, *given: Any) -> Region:
         domains = [self._domains[name] for name in goals.models] or [self._domain]
-        return Region(domains, self.log_.settings, goals.on_settings, *given)
+        region = Region(domains, self.log_.settings, goals.on_settings, *given)
+        self._require_known_inputs({name: getattr(axis, "values", ()) for name, axis in region.axes.items()})
+        return region
 
     def _space(self, candidates: Any, goals: Goals, n: Any, *given: Any) -> Region | Candidates:
-        if not (isinstance(n, Integral) and n >= 1):
+        if not (isinstance(n, Integral) and int(n) >= 1):
             raise SettingError(f"n must be a whole number from 1, not {n!r}.")
         region = self._region(goals, *given)
-        return region if candidates is None else Candidates(measurements.as_frame(candidates), region)
+        if candidates is None:
+            return region
+        space = Candidates(measurements.as_frame(candidates), region)
+        self._require_known_inputs(space.settings)
+        return space
 
     def _answer(self, settings: pd.DataFrame, space: Region | Candidates) -> pd.DataFrame:
         """The chosen settings as the user gave them, with the warnings of their predictions."""

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,16 +14,13 @@ from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 
 from zsl.regression.hpm.row_models import log_spaced
 
-if TYPE_CHECKING:
-    from zsl.regression.regressor import ZeroShotRegressor
-
 MOST_ROWS = 2000
 # For the report of a fit, which the user waits for.
 REPORT_TUNING_ROWS = 250
 
 
-def rival_rmse(model: "ZeroShotRegressor", output: Any) -> dict[str, float]:
-    """Each rival's error on the rows and folds that validate `model`: of new tasks, if it has several."""
+def rival_rmse(model: Any, output: Any) -> dict[str, float]:
+    """Each rival's error on the rows and folds that validate a regressor: of new tasks, if it has any."""
     validation, runs = model.validation_[output], model.runs_
     if (held_out := validation.new_tasks or validation.known_tasks) is None:
         return {}

@@ -68,7 +68,6 @@ class RunLog:
 
 def setting_keys(settings: pd.DataFrame) -> np.ndarray:
     """A number for each row, which rows share if they are equal but for rounding."""
-
     keys = np.zeros(len(settings), dtype=np.uint64)
     for _, values in settings.items():
         if values.dtype == "category":

@@ -131,6 +131,6 @@ def _priors(layout: Layout) -> dict[str, tuple[list[float], float]]:
         "condition_bumps": ([log(0.05 / conditions) for _ in range(conditions)], 1.5),
         "input_slopes": ([log(0.5 / inputs) for _ in range(inputs)], 1.5),
         "sizes": ([-0.5, -2, -1.5, -3, -3, -2.5, -1], 1.0),
-        "reach": ([log(0.03)], 0.7),
+        "reach": ([log(0.005)], 1.5),
         "noise": ([-4.0], 3.0),
     }

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from math import log
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,11 @@ from torch import Tensor
 from zsl.data.names import positions_of
 from zsl.errors import SettingError, UnknownNameError, listed
 from zsl.regression.measurements import read_targets
-from zsl.regression.output import OutputModel
+from zsl.regression.output import Marginal, OutputModel
+
+# A run is sure to keep a limit if the whole of this band does, and its `Goals.risk` is then `SURE` at most.
+SAFE_LEVEL = 0.9
+SURE = -log((1 + SAFE_LEVEL) / 2)
 
 
 @dataclass(frozen=True)
@@ -74,13 +79,20 @@ class Goals:
             found.append(1 - torch.stack(misses).norm(dim=0))
         return torch.stack(found, -1)
 
-    def excess(self, low: Mapping[Any, Tensor], high: Mapping[Any, Tensor], like: Tensor) -> Tensor:
-        """How far outputs from `low` to `high` can pass their limits, as a share of their ranges."""
+    def excess(self, values: Mapping[Any, Tensor]) -> Tensor:
+        """How far the outputs pass their limits, as a share of their ranges."""
+        total = torch.zeros_like(next(iter(values.values())))
+        for limit in self.on_outputs:
+            [name] = limit.names
+            total += (values[name] - values[name].clamp(limit.low, limit.high)).abs() / self.models[name].span
+        return total
+
+    def risk(self, at: Mapping[Any, Marginal], like: Tensor) -> Tensor:
+        """Minus the logarithm of the chance that a run keeps the limits."""
         total = torch.zeros_like(like)
         for limit in self.on_outputs:
             [name] = limit.names
-            beyond = (limit.low - low[name]).clamp(min=0) + (high[name] - limit.high).clamp(min=0)
-            total = total + beyond / self.models[name].span
+            total -= self.models[name].log_chance(at[name], limit.low, limit.high, SAFE_LEVEL)
         return total
 
 

@@ -15,17 +15,13 @@ from zsl.errors import ZslWarning
 from zsl.regression.domain import described
 from zsl.regression.output import Marginal, OutputModel
 from zsl.regression.runs import setting_keys
-from zsl.regression.search.goals import Goals
+from zsl.regression.search.goals import SURE, Goals
 from zsl.regression.search.space import Candidates, Region
 
 # A search scores a sample of the space, and then, in rounds, some neighbours of its best settings.
 SAMPLE, STARTS, NEIGHBOURS = 1024, 8, 256
 # A batch is chosen among so many settings, on so many joint draws, against so many of the best runs.
 SHORTLIST, DRAWS, INCUMBENTS = 256, 512, 64
-# A suggested run keeps the limits with the whole of this band.
-SAFE_LEVEL = 0.9
-# A run that was made or is under way ranks as if it broke the limits by this much.
-REPEAT = 1e6
 NO_SETTING = "No setting keeps the fixed values, ranges, steps and limits, and the sums that every run keeps."
 
 Space = Region | Candidates
@@ -38,12 +34,12 @@ def best_settings(space: Space, goals: Goals, encode: Encode, n: int, seed: int)
     def evaluate(settings: pd.DataFrame) -> Tensor:
         values = {name: model.predict(encode(settings)) for name, model in goals.models.items()}
         utilities = goals.utilities(values)
-        return torch.cat([goals.excess(values, values, utilities[:, 0])[:, None], utilities], 1)
+        return torch.cat([goals.excess(values)[:, None], utilities], 1)
 
     def merit(values: Tensor) -> Tensor:
         return values[:, 1] if len(goals) == 1 else torch.from_numpy(_on_front(values)).double()
 
-    settings, values = _explore(space, evaluate, merit, 4 * SAMPLE, 10, seed)
+    settings, values = _explore(space, evaluate, merit, 0, 4 * SAMPLE, 10, seed)
     if settings.empty:
         return settings
     if values[0, 0] > 0:
@@ -62,9 +58,12 @@ def best_settings(space: Space, goals: Goals, encode: Encode, n: int, seed: int)
             chosen.append(int(apart.argmax()))
             apart = np.minimum(apart, np.linalg.norm(along - along[chosen[-1]], axis=1))
         return settings.iloc[front[sorted(chosen)]]
-    if isinstance(space, Candidates):
-        return settings[:n]
-    left, chosen = np.ones(len(settings), dtype=bool), []
+    return settings[:n] if isinstance(space, Candidates) else unlike(space, settings, n)
+
+
+def unlike(space: Region, settings: pd.DataFrame, n: int) -> pd.DataFrame:
+    """The first `n` settings that are not nearly the same as an earlier one."""
+    left, chosen = np.ones(len(settings), dtype=bool), list[int]()
     while len(chosen) < n and left.any():
         chosen.append(int(left.argmax()))
         left &= ~space.are_alike(settings, settings.iloc[chosen[-1:]])
@@ -78,11 +77,11 @@ def improving_batch(
 
     That is greedy noisy expected improvement (Letham et al., 2019), on joint draws. With several goals, each
     draw has its own Chebyshev weights, which gives the hypervolume's gain (Golovin and Zhang, 2020).
+    Settings that are sure to keep the limits come first. If none is, as in a new task, those do that are sure
+    to keep them provided that the safest does.
     """
-    device, made = (
-        next(iter(goals.models.values())).y.device,
-        np.r_[setting_keys(runs), setting_keys(pending)],
-    )
+    device = next(iter(goals.models.values())).y.device
+    made = np.r_[setting_keys(runs), setting_keys(pending)]
     uniform = SobolEngine(len(goals.models) + len(goals), True, seed).draw(DRAWS, dtype=torch.float64)
     normal = torch.special.ndtri(uniform.clamp(1e-9, 1 - 1e-9)).to(device)
     weights = torch.nn.functional.normalize(normal[:, None, len(goals.models) :].abs(), dim=2)
@@ -91,7 +90,7 @@ def improving_batch(
         """(draws, settings). A run that breaks a limit is worth nothing."""
         value = (goals.utilities(draws) / weights).amin(2)
         value = value.sign() * value.abs() ** len(goals)
-        return value.masked_fill(goals.excess(draws, draws, value) > 0, -torch.inf)
+        return value.masked_fill(goals.excess(draws) > 0, -torch.inf)
 
     def marginals(settings: pd.DataFrame) -> dict[Any, Marginal]:
         return {name: model.marginal(encode(settings)) for name, model in goals.models.items()}
@@ -114,41 +113,35 @@ def improving_batch(
 
     def evaluate(settings: pd.DataFrame) -> Tensor:
         at = marginals(settings)
-        bands = {name: model.band(at[name], SAFE_LEVEL) for name, model in goals.models.items()}
         gains = single_worth(at) - bar
         # Where no draw improves, the one that comes nearest still ranks the settings.
         gain = torch.where(gains.amax(0) > 0, gains.clamp(min=0).mean(0), gains.amax(0).clamp(min=-1e9))
-        risk = goals.excess(*({name: band[end] for name, band in bands.items()} for end in (0, 1)), gain)
         is_repeat = torch.from_numpy(np.isin(setting_keys(settings), made)).to(device)
-        return torch.stack([risk + REPEAT * is_repeat, gain], 1)
+        return torch.stack([goals.risk(at, gain).masked_fill(is_repeat, torch.inf), gain], 1)
 
-    settings, values = _explore(space, evaluate, lambda values: values[:, 1], SAMPLE, 3, seed)
-    safe = int((values[:, 0] == 0).sum())
-    if safe <= n:
-        _warn_of_compromise(values[:n, 0])
-        return settings[:n]
+    settings, values = _explore(space, evaluate, lambda values: values[:, 1], SURE, SAMPLE, 3, seed)
+    if settings.empty:
+        return settings
     # The best are near each other, so the shortlist reaches further down in growing strides.
-    size = min(safe, max(SHORTLIST, 2 * n))
-    stride = np.linspace(0, 1, size) ** 4 * (safe - size)
-    settings = settings.iloc[np.arange(size) + stride.astype(int)]
-    x, generator = (
-        torch.cat([encode(each) for each in (settings, incumbents, pending)]),
-        torch.Generator().manual_seed(seed),
-    )
+    risks, size = as_numpy(values[:, 0]), min(len(settings), max(SHORTLIST, 2 * n))
+    enough = risks.min() + SURE
+    reach = min(len(settings), max((risks <= enough).sum(), 4 * size))
+    listed = np.arange(size) + (np.linspace(0, 1, size) ** 4 * (reach - size)).astype(int)
+    settings, risks = settings.iloc[listed], risks[listed]
+    x = torch.cat([encode(each) for each in (settings, incumbents, pending)])
+    generator = torch.Generator().manual_seed(seed)
     joint = worth({name: _joint_draws(model, x, generator) for name, model in goals.models.items()})
     joint = joint.clamp(min=joint.nan_to_num(neginf=0).min())
-    best, chosen = (
-        torch.cat([joint[:, size:], joint.min().expand(DRAWS, 1)], 1).amax(1, keepdim=True),
-        list[int](),
-    )
-    crowded = space.are_alike(settings, pending)
-    for _ in range(n):
-        gains = (joint[:, :size] - best).clamp(min=0).mean(0)
-        gains = gains.masked_fill(torch.from_numpy(crowded).to(device), -1)
-        gains[chosen] = -2
-        chosen.append(int(gains.argmax()))
+    best = torch.cat([joint[:, size:], joint.min().expand(DRAWS, 1)], 1).amax(1, keepdim=True)
+    crowded, chosen = space.are_alike(settings, pending), list[int]()
+    for _ in range(min(n, size)):
+        gains = as_numpy((joint[:, :size] - best).clamp(min=0).mean(0))
+        is_taken = np.isin(np.arange(size), chosen)
+        order = np.lexsort((-gains, risks.clip(min=enough), crowded, risks > SURE, np.isinf(risks), is_taken))
+        chosen.append(int(order[0]))
         crowded |= space.are_alike(settings, settings.iloc[chosen[-1:]])
         best = best.maximum(joint[:, chosen[-1], None])
+    _warn_of_compromise(torch.from_numpy(risks[chosen]))
     return settings.iloc[chosen]
 
 
@@ -167,10 +160,8 @@ def informative_batch(
         warnings.warn(NO_SETTING, ZslWarning, stacklevel=3)
         return settings
     x, count = torch.cat([encode(settings), encode(pending)]), len(settings)
-    bands = {name: model.band(model.marginal(x[:count]), SAFE_LEVEL) for name, model in goals.models.items()}
-    risk = goals.excess(
-        *({name: band[end] for name, band in bands.items()} for end in (0, 1)), x.new_empty(count)
-    )
+    limited = {name: model.marginal(x[:count]) for name, model in goals.models.items()}
+    risk = goals.risk(limited, x.new_empty(count))
     covariances = torch.stack([model.covariance(x) for model in models.values()])
     noises = torch.stack([model.noise for model in models.values()])[:, None]
     # Variances count in each output's own unit, over its range, so that outputs can be added up.
@@ -182,7 +173,7 @@ def informative_batch(
         variances, at = covariances.diagonal(0, 1, 2).clamp(min=0) + noises, count + turn
         if turn >= len(pending):
             gains = ((stakes[..., None] * covariances[:, :count]).square().sum(1) / variances).sum(0)[:count]
-            gains = torch.where(risk > 0, -risk, gains)
+            gains = torch.where(risk > risk.min() + SURE, -risk, gains)
             gains[chosen] = -torch.inf
             chosen.append(at := int(gains.argmax()))
         covariances -= covariances[:, :, at, None] * covariances[:, None, at] / variances[:, at, None, None]
@@ -194,11 +185,15 @@ def _explore(
     space: Space,
     evaluate: Callable[[pd.DataFrame], Tensor],
     merit: Callable[[Tensor], Tensor],
+    slack: float,
     count: int,
     rounds: int,
     seed: int,
 ) -> tuple[pd.DataFrame, Tensor]:
-    """The settings that were tried and their values, by the least first value and then by the most merit."""
+    """The settings that were tried and their values, by the least first value and then by the most merit.
+
+    First values within `slack` of the least count as equal.
+    """
     random = np.random.default_rng(seed)
     settings = space.sample(count, random)
     if settings.empty:
@@ -207,7 +202,8 @@ def _explore(
     values = evaluate(settings)
     is_whole = len(settings) == len(space.settings) if isinstance(space, Candidates) else not space.free
     for radius in [*np.geomspace(0.2, 0.2 / rounds**1.5, 0 if is_whole else rounds), None]:
-        order = np.lexsort((random.random(len(values)), -as_numpy(merit(values)), as_numpy(values[:, 0])))
+        first = values[:, 0].clamp(min=values[:, 0].min() + slack)
+        order = np.lexsort((random.random(len(values)), -as_numpy(merit(values)), as_numpy(first)))
         settings, values = settings.iloc[order], values[order]
         if radius is not None:
             near = space.near(settings[:STARTS], radius, NEIGHBOURS, random)
@@ -236,9 +232,9 @@ def _joint_draws(model: OutputModel, x: Tensor, generator: torch.Generator) -> T
 
 
 def _warn_of_compromise(risks: Tensor) -> None:
-    if repeats := int((risks >= REPEAT).sum()):
+    if repeats := int(risks.isinf().sum()):
         message = f"Too few settings are left that were not run, so {repeats} of these are repeats."
         warnings.warn(message, ZslWarning, stacklevel=4)
-    if risky := int((risks % REPEAT > 0).sum()):
+    if risky := int((risks.isfinite() & (risks > SURE)).sum()):
         message = f"Too few settings are sure to keep the limits, so {risky} of these may break them."
         warnings.warn(message, ZslWarning, stacklevel=4)

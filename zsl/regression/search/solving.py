@@ -13,7 +13,7 @@ from zsl.errors import ZslWarning
 from zsl.regression.domain import described
 from zsl.regression.runs import setting_keys
 from zsl.regression.search.goals import Goals
-from zsl.regression.search.optimise import NO_SETTING, Encode
+from zsl.regression.search.optimise import NO_SETTING, Encode, unlike
 from zsl.regression.search.space import Region
 
 # An answer may miss by this share of the output's measured range, on its transform and in its own unit.
@@ -52,7 +52,8 @@ def reaching(region: Region, goals: Goals, encode: Encode, seed: int) -> pd.Data
         message = f"No inputs in the measured range reach {wanted} here. The nearest found gives {found}"
         warnings.warn(f"{message}, at {described(settings.iloc[0])}.", ZslWarning, stacklevel=3)
     usual = possible & region.is_usual(settings)
-    return settings[usual if usual.any() else possible].sort_values(list(settings.columns))
+    answers = unlike(region, settings[usual if usual.any() else possible], MOST_ANSWERS)
+    return answers.sort_values(list(settings.columns))
 
 
 def closest_points(misses: Misses, choices: Sequence[int], seed: int) -> tuple[np.ndarray, np.ndarray]:

@@ -186,13 +186,9 @@ class Region:
         if rounded:
             values |= {name: axis.rounded(values[name]) for name, axis in intervals.items()}
             for names, total in self.domains[0].sums:
-                for name in (
-                    name for name in names if name in intervals
-                ):  # the first that can takes the rest
-                    axis, rest = (
-                        intervals[name],
-                        total - sum(values[other] for other in names if other != name),
-                    )
+                for name in filter(intervals.__contains__, names):  # the first that can takes the rest
+                    axis = intervals[name]
+                    rest = total - np.sum([values[other] for other in names if other != name], axis=0)
                     values[name] = (
                         axis.rounded(rest) if axis.step else _tidy(rest.round(12)).clip(axis.low, axis.high)
                     )

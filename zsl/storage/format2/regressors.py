@@ -76,7 +76,7 @@ def _values(columns: list[Node], table: np.ndarray, is_scaled: bool) -> list[lis
                     bent = values * np.log1p(1 / knee)
                     values = knee * (np.expm1(bent.clip(min=0)) + bent.clip(max=0))
                 values = low + values * (high - low)
-                values = [float(f"{v:.12g}") if abs(v) > 1e-14 * abs(low) else 0.0 for v in values]
+                values = np.array([float(f"{v:.12g}") if abs(v) > 1e-14 * abs(low) else 0.0 for v in values])
             found.append(list(map(float, values)))
         at += width
     return found

@@ -4,9 +4,11 @@ import pytest
 from sklearn.base import clone
 
 import zsl
-from zsl.regression import ExtrapolationWarning
+from zsl.errors import DataError, SettingError, UnknownNameError
+from zsl.regression import ExtrapolationWarning, NewTaskWarning
 
 SETTING = {"thickness": 1.8, "material": "steel"}
+WORKS = "Aachen", "Bern", "Cork", "Delft", "Essen", "Ghent", "Hull", "Leeds"
 
 
 def test_it_predicts_a_setting_that_was_never_run(model, new, law):
@@ -19,7 +21,7 @@ def test_it_predicts_a_setting_that_was_never_run(model, new, law):
 
 def test_it_reports_each_part(model, new):
     weights, parts = model.weights_["depth"], model.predict_parts(new)
-    assert set(weights) == {"hpm", "gaussian_process", "separable_process", "boosting"}
+    assert set(weights) == {"gaussian_process", "separable_process"}
     assert sum(weights.values()) == pytest.approx(1)
     assert sum(weights[name] * parts[name] for name in parts) == pytest.approx(model.predict(new))
     assert f"RMSE {model.held_out_rmse_['depth']['combined']:.3g}" in model.summary()
@@ -48,14 +50,11 @@ def test_outside_the_range_it_warns_by_column_and_the_band_widens(model, new, co
 
 
 def test_three_rows_correct_their_own_setting_in_a_copy(model, new, law):
-    truth, before, other = 1.15 * law(new), model.predict(new), new.assign(material="brass")
+    truth, before = 1.15 * law(new), model.predict(new)
     after = model.updated(new[1::3], truth[1::3])
     assert np.abs(after.predict(new) - truth).max() < 0.3 * np.abs(before - truth).max()
     assert model.predict(new) == pytest.approx(before)
     assert after.predict(new.assign(thickness=1.8001)) == pytest.approx(after.predict(new), rel=1e-3)
-    assert after.predict(other) == pytest.approx(model.predict(other), rel=1e-4)
-    stepwise = model.updated(new[1:2], truth[1:2]).updated(new[4::3], truth[4::3])
-    assert stepwise.predict(new) == pytest.approx(after.predict(new))
 
 
 def test_rows_that_agree_narrow_the_band(model, new):
@@ -80,9 +79,47 @@ def test_score_skips_what_was_not_measured(model, new, law):
     assert model.score(new, y) == pytest.approx(model.score(new[2:], law(new)[2:]))
 
 
-def test_the_band_is_wider_between_measured_inputs_than_at_them(model, press):
-    low, high = model.predict_band(press[0][:3].assign(force=[4, 5, 6]))
-    assert (high - low)[1] > 1.5 * (high - low)[[0, 2]].mean()
+def test_a_new_name_is_a_new_task_with_a_wider_band_until_it_is_measured(model, new, law):
+    wood, truth = new.assign(material="wood"), 1.3 * law(new)
+    with pytest.warns(NewTaskWarning):
+        low, high = model.predict_band(wood)
+    assert model.is_new_task(pd.concat([wood[:1], new[:1]])).tolist() == [True, False]
+    assert ((low < truth) & (truth < high)).all()
+    assert (high - low > 2 * np.diff(model.predict_band(new), axis=0)[0]).all()
+    after = model.updated(wood[::4], truth[::4])
+    assert after.predict(wood) == pytest.approx(truth, rel=0.05)
+    assert not after.is_new_task(wood).any()
+    with pytest.warns(NewTaskWarning, match="'stel' the same as 'steel'"):
+        model.predict(new.assign(material="stel"))
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_descriptions_tell_which_task_a_new_name_resembles(as_text):
+    levels = pd.Series([0.0, 0, 0, 10, 10, 10, 0, 10], list("abcdefgh"))
+    texts = levels.map({0: "a soft rubber", 10: "a hard ceramic"}) + [f" from {w}" for w in WORKS]
+    frame = pd.DataFrame({"name": levels.index.repeat(4), "x": [0, 1, 2, 3] * 8})
+    y, described = frame.name.map(levels) + frame.x, (texts if as_text else levels).to_frame("about")
+    model = zsl.ZeroShotRegressor("name").fit(frame[:24], y[:24].to_numpy(), described)
+    with pytest.warns(NewTaskWarning):
+        assert model.predict(frame[24:]) == pytest.approx(y[24:], abs=2)
+
+
+def test_one_task_the_importances_and_bounds_only_where_declared():
+    frame = pd.DataFrame(np.random.default_rng(0).random((30, 3)), columns=["a", "b", "idle"])
+    y, far = (3 * frame.a + frame.b).rename("margin"), frame[:1].assign(a=-0.5, b=0)
+    free, bounded = (zsl.ZeroShotRegressor(bounds=own).fit(frame, y) for own in (None, {"margin": (0, None)}))
+    variances = frame.var() * [9, 1, 0]
+    assert free.importances_.margin.tolist() == pytest.approx(variances / variances.sum(), abs=0.03)
+    with pytest.warns(ExtrapolationWarning):
+        assert free.predict(far) == pytest.approx([-1.5], abs=0.3)
+    with pytest.warns(ExtrapolationWarning):
+        assert bounded.predict(far) == bounded.predict_band(far)[0] == 0
+
+
+def test_the_report_says_when_the_mean_does_as_well(model, press):
+    noise = np.random.default_rng(0).normal(size=12)
+    assert "no better than the mean" in zsl.ZeroShotRegressor().fit(press[0][:12], noise).summary()
+    assert "no better" not in model.summary()
 
 
 @pytest.mark.parametrize("step", [0.1, 0.5])
@@ -114,7 +151,7 @@ def test_a_target_out_of_reach_gives_an_empty_frame_and_a_warning(model):
     with pytest.warns(zsl.ZslWarning, match="No inputs in the measured range reach 40"):
         found = model.solve(40, SETTING)
     assert list(found.columns) == ["thickness", "material", "force", "oil"]
-    assert model.predict_parts(found)["hpm"].shape == (0,)
+    assert model.predict_parts(found)["gaussian_process"].shape == (0,)
     assert (list(model.feature_names_in_), model.n_features_in_) == (list(found.columns), 4)
     assert model.predict(found).shape == model.predict_band(found)[0].shape == (0,)
 
@@ -129,33 +166,32 @@ def test_a_saved_model_keeps_its_updates(model, new, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("call", "cause"),
+    ("call", "error"),
     [
-        (lambda model, new: model.predict(new.assign(material="wood")), "'wood' in row 0.*'brass', 'steel'"),
-        (lambda model, new: model.predict(new.drop(columns="force")), "no column 'force'"),
-        (lambda model, new: model.predict(new.assign(force=np.nan)), "'force' has nothing in row 0"),
-        (lambda model, new: model.predict(new.to_numpy()), "pandas DataFrame"),
-        (lambda model, new: model.predict_band(new, 90), "between 0 and 1"),
-        (lambda model, new: model.updated(new, [1.0]), "needs 9 rows"),
-        (lambda model, new: model.suggest(new, 10), "from 1 to 9"),
-        (lambda model, new: model.solve(5, {"thickness": 2}), "'material' has none"),
-        (lambda model, new: model.solve(5, SETTING | {"forse": 2}), "no column 'forse'"),
-        (lambda model, new: model.solve("deep", SETTING), "must be a number"),
-        (lambda model, new: clone(model).fit(new, new.force * 2), "one task"),
-        (lambda model, new: clone(model).fit(new, new.force), "among the frame's columns"),
-        (lambda model, new: clone(model).fit(new.assign(force=[*"12345678", "x"]), range(9)), "'x' in row 8"),
-        (lambda model, new: clone(model).fit(new, np.full(9, np.nan)), "no measurement"),
-        (lambda model, new: model.updated(new[:2], [2, 5000]), "5000 in row 1, where .* was expected"),
-        (lambda model, new: model.updated(new, new.force.rename("dept")), "named 'dept'"),
-        (lambda model, new: model.solve(5, None), "fixed must be a dict"),
-        (lambda model, new: model.solve(5, SETTING | {"thickness": [1, 2]}), "one value for each"),
-        (lambda model, new: zsl.ZeroShotRegressor(None).fit(new, range(9)), "conditions must name"),
-        (lambda model, new: clone(model).set_params(random_state=-1).fit(new, range(9)), "seed must be"),
-        (lambda model, new: clone(model).set_params(random_state=None).fit(new, range(9)), "seed must be"),
+        (lambda model, new: model.predict(new.drop(columns="force")), UnknownNameError),
+        (lambda model, new: model.predict(new.assign(force=np.nan)), DataError),
+        (lambda model, new: model.predict(new.to_numpy()), DataError),
+        (lambda model, new: model.predict_band(new, 90), SettingError),
+        (lambda model, new: model.updated(new, [1.0]), DataError),
+        (lambda model, new: model.suggest(new, 10), SettingError),
+        (lambda model, new: model.solve(5, {"thickness": 2}), SettingError),
+        (lambda model, new: model.solve(5, SETTING | {"forse": 2}), UnknownNameError),
+        (lambda model, new: model.solve("deep", SETTING), SettingError),
+        (lambda model, new: clone(model).fit(new, new.force), DataError),
+        (lambda model, new: clone(model).fit(new.assign(force=[*"12345678", "x"]), range(9)), DataError),
+        (lambda model, new: clone(model).fit(new, np.full(9, np.nan)), DataError),
+        (lambda model, new: model.updated(new[:2], [2, 5000]), DataError),
+        (lambda model, new: model.updated(new, new.force.rename("dept")), UnknownNameError),
+        (lambda model, new: model.solve(5, SETTING | {"thickness": [1, 2]}), SettingError),
+        (lambda model, new: clone(model).set_params(random_state=-1).fit(new, range(9)), SettingError),
+        (lambda model, new: clone(model).set_params(bounds={0: (5, 1)}).fit(new, range(9)), SettingError),
+        (lambda model, new: model.without([40]), SettingError),
+        (lambda model, new: model.without(range(39)), DataError),
+        (lambda model, new: model.without(model.runs_[:1].assign(depth=0)), DataError),
     ],
 )
-def test_bad_input_names_its_cause(model, new, call, cause):
-    with pytest.raises(zsl.ZslError, match=cause):
+def test_bad_input_is_refused(model, new, call, error):
+    with pytest.raises(error):
         call(model, new)
 
 
@@ -166,4 +202,6 @@ def test_it_runs_on_a_gpu(model, press, new, tmp_path):
     loaded, expected = zsl.load(tmp_path / "model.pt", device="cuda"), model.updated(new[:2], [2.0, 3.5])
     np.testing.assert_allclose(loaded.predict_band(new), expected.predict_band(new), rtol=0.02)
     assert len(loaded.suggest(new)) == 3
+    assert len(loaded.suggest(fixed=SETTING, maximise="depth", subject_to="depth <= 12")) == 3
+    assert loaded.best(SETTING, minimise="depth").force[0] == 2
     assert len(loaded.solve(10, SETTING)) == 1

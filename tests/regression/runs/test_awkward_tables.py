@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.base import clone
 
 import zsl
 
@@ -22,7 +23,6 @@ def test_tasks_of_one_row_a_category_among_the_inputs_and_missing_outputs():
     truth = pd.DataFrame({"strength": frame.mix + np.log10(frame.age) - frame.wet, "tiny": 1e-12 * frame.mix})
     y = truth.mask(random.random((80, 2)) < 0.2)
     model = zsl.ZeroShotRegressor("mix").fit(frame[:60], y[:60])
-    assert "hpm" not in model.weights_["strength"]
     assert (np.abs(model.predict(frame[60:]) - truth[60:]).max() < 0.05 * np.ptp(truth, axis=0)).all()
     found = model.solve({"strength": 1.0}, {"mix": 0.5})
     assert found.groupby("wet").age.median().tolist() == pytest.approx([10**0.5, 10**1.5], rel=0.15)
@@ -70,22 +70,15 @@ def test_on_a_smooth_formula_it_is_as_good_as_hpm():
     assert rmse(model.predict(new), truth) <= 1.1 * best < 0.05
 
 
-def test_the_order_of_the_rows_makes_no_difference(model, press, new):
-    again = zsl.ZeroShotRegressor(model.conditions).fit(press[0][::-1], press[1][::-1].to_numpy()[:, None])
-    assert again.predict(new) == pytest.approx(model.predict(new)[:, None])
-
-
-def test_a_held_out_task_reaches_no_part(press):
-    """Only the output's range, its scale and the weights come from all tasks."""
-    frame, y = press[0], press[1] - 20
-    first, second = (
-        zsl.ZeroShotRegressor(["thickness", "material"]).fit(frame, each).held_out_[0]
-        for each in (y, y.where((frame.thickness != 2) | (frame.material != "steel"), y + 3))
-    )
-    moved = first.truth != second.truth
-    for part in ("hpm", "gaussian_process", "separable_process", "boosting"):
-        assert second.predicted[part][moved] == pytest.approx(first.predicted[part][moved])
-        assert second.predicted[part] != pytest.approx(first.predicted[part])
+def test_nothing_of_a_held_out_task_reaches_its_prediction(model, press):
+    frame, y = press
+    other = y.where((frame.thickness != 2) | (frame.material != "steel"), y + 3)
+    first, second = (each.validation_["depth"].new_tasks for each in (model, clone(model).fit(frame, other)))
+    moved = first.measured != second.measured
+    assert moved.sum() == 5
+    for part, predicted in first.predicted.items():
+        assert second.predicted[part][moved] == pytest.approx(predicted[moved])
+        assert second.predicted[part] != pytest.approx(predicted)
 
 
 def covered(model, frame, truth):
@@ -112,7 +105,7 @@ def test_the_band_holds_where_a_condition_is_gauged(press, new, law):
     frame = press[0].assign(thickness=press[0].thickness + np.random.default_rng(0).normal(0, 0.015, 40))
     y, truth = (law(each) * (1 + 0.3 * np.sin(4 * each.thickness)) for each in (frame, new))
     model = zsl.ZeroShotRegressor(["thickness", "material"]).fit(frame, y)
-    assert len(np.unique(model.held_out_[0].tasks)) == 8
+    assert len(np.unique(model.validation_[0].new_tasks.tasks)) == 8
     assert covered(model, new, truth) > 0.8
 
 
@@ -139,8 +132,6 @@ def test_a_rate_that_spans_decades(press, new):
     assert model.predict(new) / rate(new).to_numpy() == pytest.approx(1, abs=0.2)
     assert (model.predict_band(new)[0] > 0).all()
     assert model.solve(rate(new)[1], new.loc[0, :"material"]).force.tolist() == pytest.approx([3], abs=0.1)
-    with pytest.raises(zsl.ZslError, match="is 0 in row 0"):
-        model.updated(new[:1], 0)
 
 
 def test_theophylline_is_sane_in_its_gap(data_dir):

@@ -1,0 +1,5 @@
+# @package _global_
+defaults:
+  - override /task: campaigns
+
+name: campaigns
