@@ -83,12 +83,16 @@ def test_a_regressor_of_format_2_answers_about_as_it_did():
     model, frame = zsl.load(FORMAT_2 / "regressor.pt"), runs()[0]
     assert model.rounds_.tolist().count(0) == len(frame)
     with np.load(FORMAT_2 / "answers.npz") as released:
-        np.testing.assert_allclose(model.predict(frame[:4].assign(size=2.5)), released["regressor.predicted"], 0.1)
+        np.testing.assert_allclose(
+            model.predict(frame[:4].assign(size=2.5)), released["regressor.predicted"], 0.1
+        )
 
 
 def test_a_regressor_of_format_2_opens_with_all_its_runs(tmp_path):
     zsl.load(FORMAT_2 / "regressor_in_rounds.pt").save(tmp_path / "again.pt")
     model, (frame, y) = zsl.load(tmp_path / "again.pt"), rounds_of_runs()
     found, given = model.runs_.assign(round=model.rounds_), frame.join(y).assign(round=[0] * 32 + [1] * 4)
-    assert sorted(map(tuple, found.astype(object).fillna(9).to_numpy())) == sorted(map(tuple, given.fillna(9).to_numpy()))
+    assert sorted(map(tuple, found.astype(object).fillna(9).to_numpy())) == sorted(
+        map(tuple, given.fillna(9).to_numpy())
+    )
     assert len(model.updated(frame, y).runs_) == len(frame)

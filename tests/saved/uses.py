@@ -83,6 +83,8 @@ def rounds_of_runs():
     frame = pd.DataFrame(
         product(["PLA", "ABS", "PET"], [0.1, 0.3], [0, 1, 10, 100, 1000]), columns=["resin", "layer", "hours"]
     ).assign(dried=np.arange(30) % 3 == 0, nozzle=np.resize(["a", "b", "b", "c"], 30), speed=50)
-    frame = pd.concat([frame, frame[:2], frame[4:8].assign(layer=0.2, hours=[3, 30, 2000, -1])], ignore_index=True)
+    frame = pd.concat(
+        [frame, frame[:2], frame[4:8].assign(layer=0.2, hours=[3, 30, 2000, -1])], ignore_index=True
+    )
     rate = np.exp(frame.hours.clip(0, 1000) ** 0.35 - 5 * frame.layer).round(4)
     return frame, pd.DataFrame({"rate": rate, "warp": (frame.layer - frame.dried).where(frame.index % 5 > 0)})

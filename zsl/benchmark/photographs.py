@@ -121,7 +121,8 @@ def _with_networks(
             name = f"{len(files):,} JPEGs of {first.width:,} × {first.height:,}, from file to features"
             own, features = measure(name, partial(ours.extract, files))
         peer, expected = measure(
-            f"– a DataLoader and transformers in {theirs.dtype}", partial(theirs.extract, files),
+            f"– a DataLoader and transformers in {theirs.dtype}",
+            partial(theirs.extract, files),
             repeats=1 if device.type == "cpu" else 2,  # a GPU chooses its kernels at a batch's first size
         )
         blocks = torch.from_numpy(features).split([each.shape[1] for each in expected], 1)

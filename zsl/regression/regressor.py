@@ -70,7 +70,9 @@ class ZeroShotRegressor(RegressorMixin, BaseEstimator):
 
     output_names_: list[Any]
     is_one_output_: bool
-    described_: tuple[Any, list[Any], dict[Any, list[Any]]] | None  # the condition, its names, and the columns
+    described_: (
+        tuple[Any, list[Any], dict[Any, list[Any]]] | None
+    )  # the condition, its names, and the columns
     models_: list[OutputModel]
 
     def __init__(

@@ -53,8 +53,13 @@ def test_the_kernel_is_scikit_learns_on_indicators():
         named = [np.eye(3)[x[:, at].long()] / 2**0.5 for at in (0, 3)]
         return np.hstack([named[0], x[:, 1:3], named[1]])
 
-    pairs, theirs = Pairs(a, b, LAYOUT, slice(None)), Matern(np.repeat(lengths.numpy() + SHORTEST, [3, 1, 1, 3]), nu=2.5)
-    np.testing.assert_allclose(pairs.spread(smooth(pairs.squares(lengths))), theirs(indicators(a), indicators(b)))
+    pairs, theirs = (
+        Pairs(a, b, LAYOUT, slice(None)),
+        Matern(np.repeat(lengths.numpy() + SHORTEST, [3, 1, 1, 3]), nu=2.5),
+    )
+    np.testing.assert_allclose(
+        pairs.spread(smooth(pairs.squares(lengths))), theirs(indicators(a), indicators(b))
+    )
 
 
 def test_the_posterior_is_the_textbooks(process):

@@ -113,14 +113,24 @@ def test_a_blend_keeps_its_sum():
     shares = np.random.default_rng(0).dirichlet([2, 2, 2], 25)
     frame = pd.DataFrame(100 * shares, columns=["resin", "filler", "oil"])
     model = zsl.ZeroShotRegressor().fit(frame, (frame.resin * frame.filler / 100).rename("strength"))
-    for found in model.suggest(), model.suggest(maximise="strength"), model.best(maximise="strength"), model.solve(12):
+    for found in (
+        model.suggest(),
+        model.suggest(maximise="strength"),
+        model.best(maximise="strength"),
+        model.solve(12),
+    ):
         assert len(found) >= 3
         assert found.sum(axis=1).tolist() == pytest.approx([100] * len(found))
-    assert model.extrapolated(pd.DataFrame([[40, 40, 40], [30, 40, 30]], columns=frame.columns)).tolist() == [[1], [0]]
+    assert model.extrapolated(pd.DataFrame([[40, 40, 40], [30, 40, 30]], columns=frame.columns)).tolist() == [
+        [1],
+        [0],
+    ]
 
 
 def test_a_material_is_not_sent_to_anothers_temperatures():
-    frame = pd.DataFrame({"material": ["PLA"] * 10 + ["ABS"] * 10, "heat": np.r_[200:221:5, 230:251:5].repeat(2)})
+    frame = pd.DataFrame(
+        {"material": ["PLA"] * 10 + ["ABS"] * 10, "heat": np.r_[200:221:5, 230:251:5].repeat(2)}
+    )
     model = zsl.ZeroShotRegressor("material").fit(frame, (frame.heat + np.arange(20) % 2).rename("strength"))
     assert model.best({"material": "PLA"}, maximise="strength").heat.max() < 232
     with pytest.warns(ExtrapolationWarning):

@@ -14,7 +14,12 @@ REAL_TABLES = {
     "yacht": ("regression", "lcb prismatic length_disp beam_draught length_beam", "froude", "resistance"),
     "airfoil": ("regression", "angle chord velocity", "frequency", "spl"),
     "concrete": ("regression", "cement slag ash water plasticizer coarse fine", "age", "strength"),
-    "energy": ("regression", "compactness surface wall roof height", "orientation glazing glazing_dist", "heating"),
+    "energy": (
+        "regression",
+        "compactness surface wall roof height",
+        "orientation glazing glazing_dist",
+        "heating",
+    ),
     "theophylline": ("regression", "Wt Dose", "Time", "conc"),
     "arylation": ("campaigns", "ligand", "base solvent concentration temperature", "yield cost"),
     "amination": ("campaigns", "halide", "additive base ligand", "yield"),

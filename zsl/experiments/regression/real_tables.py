@@ -37,18 +37,26 @@ def run_real_tables(
     for data in [load_real_table(name) for name in tables]:
         by_seed = []
         for own in range(seed, seed + seeds):
-            work = partial(compare, data, ZeroShotRegressor(data.conditions, device, own), level, updated_tasks)
+            work = partial(
+                compare, data, ZeroShotRegressor(data.conditions, device, own), level, updated_tasks
+            )
             by_seed.append(run.checkpointed(f"{data.name}-{own}", joblib.hash(data), work))
-        results[data.name] = _mean(by_seed) | {"rmse_over_rival_by_seed": [each["rmse_over_rival"] for each in by_seed]}
+        results[data.name] = _mean(by_seed) | {
+            "rmse_over_rival_by_seed": [each["rmse_over_rival"] for each in by_seed]
+        }
     ratio = float(gmean([each["rmse_over_rival"] for each in results.values()]))
     figures = pd.json_normalize(list(results.values()), sep=" ").select_dtypes("number")
     table = Table("", *results, title="Whole tasks held out")
     for name, row in figures.items():
-        table.add_row(str(name).replace("_", " "), *("" if np.isnan(value) else f"{value:.3g}" for value in row))
+        table.add_row(
+            str(name).replace("_", " "), *("" if np.isnan(value) else f"{value:.3g}" for value in row)
+        )
     run.console.print(table)
     run.say(f"Our RMSE over the better rival's, as a geometric mean: {ratio:.3f}")
     methods = {COMBINED: {"rmse_over_rival": ratio}}
-    run.finish({"selected": COMBINED, "methods": methods, "tables": results, "level": level}, methods[COMBINED])
+    run.finish(
+        {"selected": COMBINED, "methods": methods, "tables": results, "level": level}, methods[COMBINED]
+    )
     return ratio
 
 

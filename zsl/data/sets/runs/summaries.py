@@ -69,7 +69,11 @@ class _Signs:
         among_numbers = column in self.numbers and column not in self.outputs and (is_total or is_alone)
         lacks_a_setting = (self.empty.loc[at] & (self.empty.mean() < 0.5)).any()
         closes = is_alone and all(_LABEL.fullmatch(str(other[column])) for other in self.table.rows[at:])
-        if leads and (among_numbers or lacks_a_setting or (closes and (is_total or _MEAN.fullmatch(label) or at - 1 in summaries))):
+        if leads and (
+            among_numbers
+            or lacks_a_setting
+            or (closes and (is_total or _MEAN.fullmatch(label) or at - 1 in summaries))
+        ):
             return True
         since = max((each for each in summaries if each < at), default=-1)
         groups = others.loc[: at - 1], others.loc[since + 1 : at - 1], others.loc[at + 1 :]
