@@ -1,6 +1,7 @@
 """What every classifier answers from its evidence."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
@@ -8,16 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor
 
 from zsl import storage
 from zsl.classification.classifier import WeightedColumns
 from zsl.classification.editing import EditableModel
 from zsl.classification.estimate import Estimate, estimate
 from zsl.classification.evidence import Posterior
-from zsl.classification.inputs.feature_rows import as_features
-from zsl.classification.inputs.held_images import NONE_OF_THESE, HeldImages
+from zsl.classification.inputs.feature_rows import BLOCK, as_features
+from zsl.classification.inputs.held_images import NONE_OF_THESE
 from zsl.classification.pipeline import CalibratedClassifier, Learned, learn, scores_at
+from zsl.classification.text_only import TextOnlyOdds
 from zsl.classification.unknown import DistanceTest, NameTest, OutOfDistributionTest
 from zsl.distributed import world_size
 from zsl.errors import DataError, SettingError
@@ -65,8 +66,8 @@ class ZeroShotEstimator(EditableModel):
             prior,
             self._images,
             learned,
-            self._anchors(),
             self.extract,
+            self._pile_prior(),
         )
 
     def predict(self, features: Any) -> np.ndarray:
@@ -161,7 +162,8 @@ class ZeroShotEstimator(EditableModel):
                 self._learned, self._posterior = Learned(), None
             else:
                 self._posterior = learn(self._class_list.names, self._prior(), images, self._posterior)
-                self._learned = Learned(self._posterior, not self._fit_covers_the_evidence(), self._test())
+                decides = not self._fit_covers_the_evidence()
+                self._learned = Learned(self._posterior, decides, self._test(), self._text_only_odds(decides))
         return self._learned
 
     def _current_posterior(self) -> Posterior:
@@ -188,12 +190,28 @@ class ZeroShotEstimator(EditableModel):
             sides.append((self.new_classifier_, held.new_columns, self.calibration().new_scale, 0.0))
         return WeightedColumns.of(held.names, sides, self._held.preparation, self._held.positions.device)
 
-    def _anchors(self) -> Tensor | None:
-        held, text_only = self._class_list, set(self._text_only())
+    def _pile_prior(self) -> WeightedColumns:
+        """What `_prior` is once there are unlabelled images."""
+        return self._prior()
+
+    @torch.no_grad()
+    def _text_only_odds(self, decides: bool) -> TextOnlyOdds | None:
+        held, text_only, posterior = self._class_list, set(self._text_only()), self._posterior
         if not (self._has_fit and text_only) or self.unlabelled_count_:
             return None
+        positions = self._held.positions
         masks = [[name in side for name in held.names] for side in (held.fit_columns, text_only)]
-        return torch.tensor(masks, device=self._held.positions.device)
+        odds = TextOnlyOdds(*(torch.tensor(mask, device=positions.device) for mask in masks))
+        if not decides or posterior is None or (scorer := posterior.scorer) is None:
+            return odds
+        prior, method = self._prior(), self._method_scores()
+        logits = [
+            odds(scorer, rows, posterior.logits(rows, scores_at(prior, rows)), scores_at(method, rows))
+            for rows in positions.split(BLOCK)
+        ]
+        counts = Counter(self._held.labels)
+        sizes = positions.new_tensor([counts[label] for label in self._held.labels])
+        return odds.corrected(scorer, positions, torch.cat(logits), sizes)
 
     def _test(self) -> OutOfDistributionTest:
         images, distances = self._held, None

@@ -13,12 +13,13 @@ from zsl.classification.classifier import Classifier, WeightedColumns, class_arr
 from zsl.classification.inputs.feature_rows import BLOCK, FeatureRows, as_features
 from zsl.classification.inputs.held_images import NONE_OF_THESE, HeldImages
 from zsl.classification.inputs.preparation import Preparation
+from zsl.classification.text_only import TextOnlyOdds
 from zsl.classification.unknown import OutOfDistributionTest
 from zsl.errors import DataError, SettingError, UnsupportedError, check_number
 from zsl.storage import stored
 
 
-@stored("learned", "posterior", "decides", "test")
+@stored("learned", "posterior", "decides", "test", "text_only")
 @dataclass(frozen=True, eq=False)
 class Learned:
     """What a model has worked out from its images. It is kept until the next edit."""
@@ -26,6 +27,7 @@ class Learned:
     posterior: evidence.Posterior | None = None
     decides: bool = False  # False where the method was fitted on all the evidence, and its scores stand
     test: OutOfDistributionTest = field(default_factory=OutOfDistributionTest)
+    text_only: TextOnlyOdds | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,9 +47,8 @@ class CalibratedClassifier(Classifier):
     prior: WeightedColumns  # what the names and descriptions alone say
     images: HeldImages | None = None
     learned: Learned = Learned()
-    # (2, classes) bool: the classes that the method was fitted on, and those that only it can place.
-    anchors: Tensor | None = None
     extract: Callable[[Any], np.ndarray] | None = None
+    pile_prior: WeightedColumns | None = None  # takes the place of `prior` in `adapted_to`
 
     @property
     def classes_(self) -> np.ndarray:  # type: ignore[override]
@@ -75,12 +76,10 @@ class CalibratedClassifier(Classifier):
         posterior = self.learned.posterior
         if posterior is None or not self.learned.decides:
             return self.method.scores(x)[:, self.columns]
-        logits = posterior.logits(self.preparation.positions(x), self.prior.scores(x))
-        if self.anchors is not None:
-            # A class with no image keeps the method's odds against the classes that it was fitted on.
-            method, (fitted, text_only) = self.method.scores(x), self.anchors
-            ours, theirs = (each.masked_fill(~fitted, -1e9).logsumexp(1, True) for each in (logits, method))
-            logits = torch.where(text_only, method - theirs + ours, logits)
+        positions = self.preparation.positions(x)
+        logits = posterior.logits(positions, self.prior.scores(x))
+        if self.learned.text_only is not None and posterior.scorer is not None:
+            logits = self.learned.text_only(posterior.scorer, positions, logits, self.method.scores(x))
         return logits[:, self.columns]
 
     def known(self, x: Tensor, keep: float) -> Tensor:
@@ -136,11 +135,13 @@ class CalibratedClassifier(Classifier):
             others = np.flatnonzero([label not in {*names, NONE_OF_THESE} for label in images.labels])
             images = replace(images.without_labels(others), unlabelled=given[:0])
         images = images.with_unlabelled(given)
-        source = self.prior if self.anchors is None or images.counts else self.method
+        source = (
+            self.method if self.learned.text_only and not images.counts else self.pile_prior or self.prior
+        )
         prior = source.selected(self.columns)
-        learned = replace(self.learned, posterior=learn(names, prior, images), decides=True)
+        learned = replace(self.learned, posterior=learn(names, prior, images), decides=True, text_only=None)
         columns = torch.arange(len(names), device=self.device)
-        return CalibratedClassifier(names, columns, prior, prior, images, learned, None, self.extract)
+        return CalibratedClassifier(names, columns, prior, prior, images, learned, self.extract)
 
     def rows_of(self, features: Any) -> FeatureRows:
         return super().rows_of(as_features(features, self.extract)[0])

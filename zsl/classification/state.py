@@ -192,10 +192,10 @@ class ModelState(Method):
     def _take_fit(self: Model, refitted: Model) -> None:
         """Take over what a refit has fitted, and keep the settings."""
         settings = self.get_params(deep=False)
-        vars(self).update(vars(refitted._predicting_like(self)) | settings)
+        self.__dict__.update(vars(refitted._predicting_like(self)) | settings)
 
     def _drop_fit(self) -> None:
-        vars(self).pop("kept_", None)
+        self.__dict__.pop("kept_", None)
         self._seen_classifier = self.new_classifier_ = self._saved_validation = None
         self._trials, self._validations = [], {}
 

@@ -63,8 +63,11 @@ def test_the_subject_is_what_most_names_are(word_tower):
         assert zsl.VisionLanguageClassifier(tower, subject=subject).add_classes(names).subject_ == expected
 
 
-def test_a_prompt_takes_the_place_of_ours(aviary):
-    x, texts = aviary.test_new[0], TextTower(aviary.tower).embed([f"{name} in flight" for name in aviary.new])
+def test_a_prompt_takes_the_place_of_the_subject(aviary):
+    x, tower = aviary.test_new[0], TextTower(aviary.tower)
+    texts = normalize(
+        sum(tower.embed(list(map(each.format, aviary.new))) for each in ("{} in flight", "a photo of a {}"))
+    )
     model = (
         zsl.VisionLanguageClassifier(aviary.tower).add_classes(aviary.new).set_params(prompt="{} in flight")
     )

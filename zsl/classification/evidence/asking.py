@@ -4,11 +4,7 @@ import torch
 from torch import Tensor
 
 MOST_CANDIDATES = 1_024
-POWER = 2.0
-FLOOR = 0.0
-SOFT = 1.0
-SELF = 0.5
-DOUBT = 0.5
+SELF = 0.5  # an image's likeness to itself: under 1, so that an outlier is not asked for its own sake
 
 
 def most_worth_labelling(points: Tensor, logits: Tensor, labelled: Tensor, n: int) -> Tensor:
@@ -16,8 +12,8 @@ def most_worth_labelling(points: Tensor, logits: Tensor, labelled: Tensor, n: in
 
     The rows come in an order that says nothing of them, and `labelled` are the points that have labels.
     """
-    top = torch.cat([(SOFT * logits).softmax(1), logits.new_zeros(len(logits), 1)], 1).topk(2).values
-    doubt = (1 - top[:, 0] + top[:, 1]) ** DOUBT + FLOOR
+    top = torch.cat([logits.softmax(1), logits.new_zeros(len(logits), 1)], 1).topk(2).values
+    doubt = (1 - top[:, 0] + top[:, 1]).clamp_min(0).sqrt()
     # Of very many, a sample in proportion to the doubt.
     draws = torch.rand(len(points), generator=torch.Generator().manual_seed(0)).to(doubt)
     order = (doubt / -draws.clamp_min(1e-9).log()).argsort(descending=True, stable=True)
@@ -34,4 +30,4 @@ def most_worth_labelling(points: Tensor, logits: Tensor, labelled: Tensor, n: in
 
 
 def _likeness(points: Tensor, others: Tensor) -> Tensor:
-    return (points @ others.T).clamp_min_(0) ** POWER
+    return (points @ others.T).clamp_min_(0).square_()

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from zsl.storage import stored
 
-DEVIATIONS = 1.645  # for an interval that holds nine times in ten
+DEVIATIONS = 1.96  # held-out answers depend on each other, so this holds only about nine times in ten
 PILE_WORTH = 2  # in labels a class
 
 
@@ -28,7 +28,7 @@ class Labelled:
         return Labelled(empty, empty, prior[:0], empty.bool())
 
     def errors(self) -> tuple[Tensor, Tensor, Tensor]:
-        """The rows by the odds against their labels, the longest first; the likelier class; its probability."""
+        """The rows, the likeliest to be wrong first; each one's likelier class; and its probability."""
         rows = (self.labels >= 0).nonzero()[:, 0]
         rows = rows[self.prints[rows].argsort(stable=True)]
         own = self.labels[rows, None]

@@ -48,7 +48,7 @@ class PlacedImages:
     def of(
         sources: tuple[Tensor, Tensor], rows: Tensor, prints: Tensor, split: int | None, smooth: bool
     ) -> "PlacedImages":
-        """Place these `rows` of the labelled images and the pile. In the order of prints, the first are a sample."""
+        """Place these `rows` of both sources. They come by their prints, so the first are a sample."""
         sample = rows_of(sources, rows[:MOST_ANCHORS])
         space = Space.fit(sample, split)
         points = sample.new_empty(len(rows), sample.shape[1], dtype=torch.float32)

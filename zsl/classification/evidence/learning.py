@@ -22,8 +22,9 @@ from zsl.classification.evidence.scorer import Scorer, log_prior
 
 NAMES = 0.8  # the weight of the prior's logits, times the trust in them
 PROCESS = 6.0  # that of the Gaussian process
-ALONE, FADE = 12.0, 0.6
-SCALE, SCALE_FADE = 0.7, 0.25
+SCALE = 0.7  # of the sum, before it is calibrated
+# Where every image has a label: the process's further weight, and the fall in the names' and in the scale.
+ALONE, FADE, SCALE_FADE = 12.0, 0.6, 0.25
 USUAL_TRUST, TRUST_DEVIATION = 0.7, 0.4
 SCALE_DEVIATION = 0.3  # of the logarithm of the factor that calibrates the logits
 WRONG_LABELS = 0.05  # the share that the two factors allow for
@@ -33,7 +34,7 @@ IMPOSSIBLE = -50.0  # the logit of a class with no description and no label
 
 @torch.no_grad()
 def learn(evidence: Evidence, previous: Posterior | None = None) -> Posterior:
-    """Learn from all the evidence. A `previous` posterior of the same images saves time, and changes nothing."""
+    """Learn from all the evidence. A `previous` posterior of the same images only saves time."""
     described, count = evidence.described, len(evidence.labels)
     sources = evidence.labelled, evidence.pile
     if not count + len(evidence.pile):
@@ -75,7 +76,7 @@ def learn(evidence: Evidence, previous: Posterior | None = None) -> Posterior:
     )
     excluded = IMPOSSIBLE * ~possible
     listed = possible & (torch.arange(columns, device=prior.device) < classes)
-    members = Members(placed.points, given, unlabelled & ~copied, listed)
+    members = Members(placed.points, given, unlabelled & ~copied, listed, trust)
     base = weights[0] * smooth_prior + weights[1] * said + excluded
     mixture, logits = fit_mixture(members, base, mix.ROUNDS if has_pile else 0)
     usual = SCALE - SCALE_FADE * complete

@@ -1,4 +1,4 @@
-"""A mixture with one direction a class, fitted to labelled and unlabelled images by expectation–maximisation."""
+"""A mixture with one direction a class, fitted to all the images by expectation–maximisation."""
 
 from dataclasses import dataclass
 
@@ -10,20 +10,12 @@ from zsl.storage import stored
 CONCENTRATION = 11.0  # logits for a cosine of 1
 LEVEL = 0.25  # the cosine at which a class with images draws level with a class that has none
 SHARPENING = 2.0  # of the beliefs that the directions are made from
-ROUNDS, STEP = 6, 0.7
-UNEVEN = 0.2  # nats between the classes' shares and even ones, at which the pull to even ones ends
+ROUNDS, STEP = 3, 0.7
+# Nats between the classes' shares and even ones, at which the pull to even ones ends: at first, and later.
+FIRST_UNEVEN, UNEVEN = 2.5, 0.2
 MOST_PULL = 9.0
-ABSENT, LEAST_SHARE = (
-    3.0,
-    0.5,
-)  # logits off a class with no label, and the part of an even share that avoids it
-WARM = 1
-MORE = 0.0
-FEW = 2.0
-CLAIM = 1.0
-HALF = 1.0
-NEG = 1.0
-FIRST_UNEVEN = 2.5
+ABSENT = 8.0  # logits off a class with no label and few images, where the prior has no trust at all
+LEAST_SHARE = 0.5  # the part of an even share that avoids that
 
 
 @stored("evidence_mixture", "directions", "offsets")
@@ -44,6 +36,7 @@ class Members:
     given: Tensor  # (n, classes): 1 at a label
     free: Tensor  # (n,) bool: unlabelled
     listed: Tensor  # (classes,) bool: those that may be expected to have an even share
+    trust: Tensor  # (): in the prior
 
 
 def fit_mixture(members: Members, base: Tensor, rounds: int) -> tuple[Mixture, Tensor]:
@@ -55,16 +48,16 @@ def fit_mixture(members: Members, base: Tensor, rounds: int) -> tuple[Mixture, T
     logits, offsets, beliefs = base, torch.zeros_like(base[0]), members.given
     for at in range(max(rounds, 1)):
         if rounds:
-            offsets = _share_offsets(logits, offsets, members, first=at < WARM)
+            offsets = _share_offsets(logits, offsets, members, first=at == 0)
             latest = torch.where(free, probabilities(SHARPENING * (logits + offsets)), members.given)
             beliefs = beliefs.lerp(latest, STEP) if at else latest
         sums, mass = beliefs.T @ points, beliefs.sum(0)
         dots = points @ sums.T
         squares = sums.square().sum(1) - 2 * beliefs * dots + beliefs.square()
-        room = (squares + HALF * (mass - beliefs)).clamp_min(1e-3)
+        room = (squares + mass - beliefs).clamp_min(1e-3)
         cosines = (dots - beliefs) / room.sqrt()
         logits = base + _logits(cosines, squares / room)
-    room = (sums.square().sum(1) + HALF * mass).clamp_min(1e-3)
+    room = (sums.square().sum(1) + mass).clamp_min(1e-3)
     return Mixture(sums / room.sqrt()[:, None], offsets), logits + offsets
 
 
@@ -97,18 +90,14 @@ def _share_offsets(logits: Tensor, offsets: Tensor, members: Members, first: boo
     plain = shares(torch.zeros_like(offsets))
     unevenness = ((plain * plain.log()).sum() / classes).clamp_min(1e-6)
     # A few images a class are uneven by chance.
-    most = (free.sum() / classes / FEW).clamp_max(MOST_PULL)
+    most = (free.sum() / classes / 2).clamp_max(MOST_PULL)
     labelled = ((labels > 0) & listed).sum() / classes
-    pull = ((FIRST_UNEVEN if first else UNEVEN + MORE * labelled) / unevenness - 1).minimum(most)
-    pull = pull.maximum(NEG * pull)
+    pull = ((FIRST_UNEVEN if first else UNEVEN) / unevenness - 1).minimum(most)
     offsets = torch.zeros_like(offsets)
     for _ in range(5):
         offsets = (pull.clamp_min(0) * offsets - pull * shares(offsets).log()) / (1 + pull.clamp_min(0))
     if first:
         return offsets
-    if CLAIM:
-        has = members.given.sum(1)
-        claims = has @ beliefs / has.sum().clamp_min(1) * classes
-        plain = (plain - CLAIM * claims).clamp_min(1e-3)
     # Where most classes have labels, one with none and few images is likely to be a gap between those labels.
-    return offsets + ABSENT * labelled * (labels == 0) * (plain / LEAST_SHARE).log().clamp(-1, 0)
+    doubt = (1 - members.trust).clamp_min(0) * labelled
+    return offsets + ABSENT * doubt * (labels == 0) * (plain / LEAST_SHARE).log().clamp(-1, 0)

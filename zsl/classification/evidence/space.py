@@ -46,7 +46,7 @@ def _unit_blocks(x: Tensor, split: int | None) -> Tensor:
 
 
 def _principal_axes(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """The largest eigenvalues of rowsᵀ · rows, and their vectors, by subspace iteration from a fixed start."""
+    """The largest eigenvalues of rowsᵀ · rows, and their vectors, by seeded subspace iteration."""
     generator = torch.Generator().manual_seed(0)
     basis = torch.randn(rows.shape[1], min(MOST_AXES, *rows.shape), generator=generator).to(rows)
     for _ in range(3):

@@ -62,7 +62,7 @@ class Draw:
         return np.concatenate([wrong, labels[count:]])
 
     def accuracy(self, predicted: np.ndarray, classes: np.ndarray | None = None) -> float:
-        """The mean class accuracy of these predictions for the later images, over all classes or those given."""
+        """The mean class accuracy of predictions for the later images, over all classes or those given."""
         truth = self.labels[self.later]
         names = self.classes if classes is None else classes
         return float(np.mean([np.mean(predicted[truth == name] == name) for name in names]))

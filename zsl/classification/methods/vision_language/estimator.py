@@ -24,6 +24,7 @@ from zsl.classification.inputs.training_set import TrainingSet, encode_labels
 from zsl.classification.methods.vision_language.experts import Experts, VisionLanguageScores, expert_names
 from zsl.classification.methods.vision_language.image_space import block_widths, fit_image_space, unit_blocks
 from zsl.classification.methods.vision_language.prompts import (
+    VIEWS,
     ClassEmbeddings,
     ClassReader,
     find_subject,
@@ -36,7 +37,13 @@ from zsl.classification.methods.vision_language.transfer import (
     fit_reader,
     read_words,
 )
-from zsl.classification.methods.vision_language.weights import Sample, learn_weights, name_trust
+from zsl.classification.methods.vision_language.weights import (
+    DISTRUSTED,
+    Sample,
+    caution,
+    learn_weights,
+    name_trust,
+)
 from zsl.classification.model import ESTIMATOR_FIELDS, ZeroShotEstimator
 from zsl.classification.text.descriptions import parse_descriptions, seen_descriptions
 from zsl.classification.unknown import NameTest
@@ -133,7 +140,9 @@ class VisionLanguageClassifier(ZeroShotEstimator):
         self._require_fitted()
         read = self._read(described)
         experts = Experts.of(self._space, read.views, self._transfer(read), self._units)
-        return experts.classifier(class_array(list(described)), self._weights[1], self.kept_.preparation)
+        scores = experts.classifier(class_array(list(described)), self._weights[1], self.kept_.preparation)
+        bare = scores.biases.new_tensor([not texts for texts in described.values()])
+        return replace(scores, biases=scores.biases - bare * caution(self._name_trust))
 
     def extractor(self) -> ImageFeatures:
         """`image_features` or, where that is None, the default for features of the model's width."""
@@ -255,7 +264,7 @@ class VisionLanguageClassifier(ZeroShotEstimator):
         super()._drop_fit()
         self._class_list = replace(self._class_list, fit_columns={}, new_columns={})
         for name in _FITTED:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
     def _update_method(self) -> None:
         self._follow_settings()
@@ -302,7 +311,9 @@ class VisionLanguageClassifier(ZeroShotEstimator):
         texts = self._read(described)
         if not keep_weights:
             sample = Sample.of(data, kept, embedding, self.random_state)
-            self._name_trust = name_trust(sample, texts.views)
+            self._name_trust = name_trust(
+                sample.images, sample.targets, texts.views[sample.classes, :2].mean(1)
+            )
             self._weights = learn_weights(sample, texts, self._name_trust, self.random_state)
         self._transfer = MeanTransfer.fit(texts, space(means), self._name_trust)
         experts = Experts.of(space, texts.views, space(means), self._units)
@@ -315,8 +326,25 @@ class VisionLanguageClassifier(ZeroShotEstimator):
         )
 
     def _method_places_new_classes(self) -> bool:
-        """Unlabelled images show where such classes lie, and spare each round of labels a refit."""
-        return self._can_fit and not self.unlabelled_count_
+        """Names and unlabelled images mostly show where such classes lie, which spares each round a refit."""
+        return self._can_fit and (not self.unlabelled_count_ or self._needs_descriptions())
+
+    def _needs_descriptions(self) -> bool:
+        """Whether a class with no image is described, and the names fail on the labelled images."""
+        if not (self._can_fit and any(self._class_list.new[name] for name in self._text_only())):
+            return False
+        images = self._held
+        places = [at for at, label in enumerate(images.labels) if label != NONE_OF_THESE]
+        column = {name: at for at, name in enumerate(self._class_list.names)}
+        classes, targets = torch.tensor([column[images.labels[at]] for at in places]).unique(
+            return_inverse=True
+        )
+        names, rows = self._class_embeddings().plain[classes.tolist()], images.positions[places]
+        trust = name_trust(unit_blocks(rows, names.shape[1]), targets.to(rows.device), names)
+        return trust <= DISTRUSTED
+
+    def _pile_prior(self) -> WeightedColumns:
+        return super()._prior() if self._needs_descriptions() else self._names_prior()
 
     def _to_predict(self) -> dict[Any, Any]:
         held = self._class_list
@@ -329,6 +357,9 @@ class VisionLanguageClassifier(ZeroShotEstimator):
         return repr((self.prompt, self.subject))
 
     def _prior(self) -> WeightedColumns:
+        return self._pile_prior() if self.unlabelled_count_ else self._names_prior()
+
+    def _names_prior(self) -> WeightedColumns:
         names, sides = self._class_list.names, []
         preparation = self._images.preparation if self._images else Preparation()
         if self._reads_text:
@@ -340,11 +371,10 @@ class VisionLanguageClassifier(ZeroShotEstimator):
     def _name_test(self) -> NameTest | None:
         if not (self._reads_text and (names := set(self._text_only()))):
             return None
-        read, rows = (
-            self._class_embeddings(),
-            [at for at, name in enumerate(self._class_list.names) if name in names],
-        )
-        return None if read.bias is None else NameTest(read.plain[rows], read.bias)
+        read = self._class_embeddings()
+        texts = read.plain if read.views is None else read.views[:, VIEWS.index("name")]
+        rows = [at for at, name in enumerate(self._class_list.names) if name in names]
+        return None if read.bias is None else NameTest(texts[rows], read.bias)
 
     def _warn_of_added(self, names: list[Any]) -> None:
         if names and not self._reads_text:

@@ -117,16 +117,16 @@ class ClassEmbeddings:
 
 @dataclass(frozen=True)
 class ClassReader:
-    """`subject` is what all the classes are a type of, if anything. A `prompt` takes the place of ours."""
+    """`subject` is what all the classes are a type of, if anything. A `prompt` takes its place."""
 
     tower: TextTower
     subject: str | None
     prompt: str | None = None
 
     def prompts(self, name: str) -> list[str]:
-        if self.prompt is not None:
-            return [self.prompt.replace("{}", name)]
-        return [photo_of(name), photo_of(name, self.subject)]
+        """The plain one steadies the other, which a single wording can tilt towards some classes."""
+        own = photo_of(name, self.subject) if self.prompt is None else self.prompt.replace("{}", name)
+        return [photo_of(name), own]
 
     def plain(self, names: Sequence[str], descriptions: Sequence[Texts], device: str) -> Tensor:
         """(m, e): the mean of a name's prompts, moved a little towards its description's first sentence."""

@@ -31,6 +31,7 @@ MEANS, MEAN_DEVIATIONS = ((14.0, 4.0), (6.0, 2.0)), ((10.0, 5.0), (8.0, 4.0))
 BLOCK_SHARES = (1.0,), (0.3, 0.7)  # of those, with one block and with two
 OFFSETS, OFFSET_DEVIATIONS = ((1.5,), (0.0,)), ((2.0,), (0.0,))
 USUAL_LEVELS = (0.5, -1.0), (0.0, -0.3)  # of the same experts, where nothing can be held out
+DISTRUSTED, TRUSTED, MOST_CAUTION = 0.5, 0.7, 3.0  # see `caution`
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,14 +77,18 @@ class ExpertScores:
         return self.sides[side][rows][torch.arange(len(columns), device=columns.device), columns]
 
 
-def name_trust(sample: Sample, views: Tensor) -> float:
+def name_trust(images: Tensor, targets: Tensor, names: Tensor) -> float:
     """From 0 to 1: the factor on the tower's logits for the names that best predicts the images' classes."""
-    names = views[sample.classes, :2].mean(1)
-    logits, factors = sample.images[:, : names.shape[1]] @ names.T, np.linspace(0, 1, 11)
-    losses = torch.stack([cross_entropy(factor * logits, sample.targets) for factor in factors.tolist()])
+    logits, factors = images[:, : names.shape[1]] @ names.T, np.linspace(0, 1, 11)
+    losses = torch.stack([cross_entropy(factor * logits, targets) for factor in factors.tolist()])
     # The loss is flat where the names say nothing, and also where they say everything.
     good = factors[(losses <= losses.min() + 1e-3).cpu().numpy()]
     return float(good[-1]) if good[0] > 0 else 0.0
+
+
+def caution(trust: float) -> float:
+    """Logits off a class that has only a name. Where names fail, an absurd one would do as well as a true one."""
+    return float(np.interp(trust, [DISTRUSTED, TRUSTED], [MOST_CAUTION, 0]))
 
 
 def learn_weights(sample: Sample, texts: ClassTexts, trust: float, seed: int) -> Tensor:
