@@ -1,7 +1,6 @@
 """What every classifier answers from its evidence."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
@@ -209,9 +208,7 @@ class ZeroShotEstimator(EditableModel):
             odds(scorer, rows, posterior.logits(rows, scores_at(prior, rows)), scores_at(method, rows))
             for rows in positions.split(BLOCK)
         ]
-        counts = Counter(self._held.labels)
-        sizes = positions.new_tensor([counts[label] for label in self._held.labels])
-        return odds.corrected(scorer, positions, torch.cat(logits), sizes)
+        return odds.corrected(scorer, positions, torch.cat(logits))
 
     def _test(self) -> OutOfDistributionTest:
         images, distances = self._held, None

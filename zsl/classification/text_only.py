@@ -1,8 +1,8 @@
 """The odds of classes that have only a text, beside classes that have labelled images.
 
 With no unlabelled images to show where such a class lies, the evidence alone would give it next to nothing.
-So it keeps the method's odds against the classes that the method was fitted on, except near a labelled image
-that it would take.
+So it keeps the method's odds against the classes that the method was fitted on, unless the labels contradict
+them: on an image that is all but labelled, and near a labelled image that it would take.
 """
 
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ from zsl.classification.evidence.process import Regression, kernel
 from zsl.classification.evidence.scorer import Scorer
 from zsl.storage import stored
 
-FLATTERY = 5.0  # logits that the only labelled image of a class owes to its own label
+MOST_LIFT = 18.0  # over the evidence's own logits, before their calibration
 MOST_TAKEN_BACK = 0.99
 
 
@@ -26,13 +26,10 @@ class TextOnlyOdds:
     text_only: Tensor  # (classes,) bool
     weights: Tensor | None = None  # (the process's centres, 1): give the share that the labels take back
 
-    def corrected(self, scorer: Scorer, positions: Tensor, logits: Tensor, sizes: Tensor) -> "TextOnlyOdds":
-        """Learn where they are wrong from the labelled images, which these odds gave `logits`.
-
-        `sizes` has the number of labelled images in each one's class.
-        """
-        # A ramp, so that rounding cannot tip an image that they only just take.
-        wrong = (4 * (self._log_odds(logits) + FLATTERY / sizes[:, None]).sigmoid() - 1).clamp(0, 1)
+    def corrected(self, scorer: Scorer, positions: Tensor, logits: Tensor) -> "TextOnlyOdds":
+        """Learn where these odds are wrong, from the labelled images and the `logits` that they get."""
+        # A ramp, so that rounding cannot tip an image that is only just taken.
+        wrong = (4 * self._log_odds(logits).sigmoid() - 1.5).clamp(0, 1)
         if scorer.process is None or not wrong.any():
             return self
         regression = Regression(scorer.layout.space(positions), scorer.process.centres)
@@ -40,17 +37,15 @@ class TextOnlyOdds:
 
     def __call__(self, scorer: Scorer, positions: Tensor, logits: Tensor, method: Tensor) -> Tensor:
         """The posterior's `logits`, with those of the text-only classes from the `method`'s."""
-        logits = torch.where(
-            self.text_only, method - _total(method, self.fitted) + _total(logits, self.fitted), logits
-        )
+        lifted = method - _total(method, self.fitted) + _total(logits, self.fitted)
+        lift = _total(lifted, self.text_only) - _total(logits, self.text_only)
+        logits = torch.where(self.text_only, lifted - (lift - MOST_LIFT * scorer.scale).clamp_min(0), logits)
         if self.weights is None or scorer.process is None:
             return logits
-        share = kernel(scorer.layout.space(positions), scorer.process.centres) @ self.weights
-        share = share.clamp(1e-30, MOST_TAKEN_BACK)
-        # That share of their probability goes to the other classes.
-        return logits + torch.where(
-            self.text_only, (1 - share).log(), softplus(share.log() + self._log_odds(logits))
-        )
+        near = kernel(scorer.layout.space(positions), scorer.process.centres) @ self.weights
+        share = (3 * near - 0.75).clamp(1e-30, MOST_TAKEN_BACK)  # without the kernel's wide tails
+        gained = softplus(share.log() + self._log_odds(logits))
+        return logits + torch.where(self.text_only, (1 - share).log(), gained)
 
     def _log_odds(self, logits: Tensor) -> Tensor:
         return _total(logits, self.text_only) - _total(logits, ~self.text_only)

@@ -4,6 +4,7 @@ HOMES = {
     "calibration": "zsl.classification.calibration",
     "class_list": "zsl.classification.class_list",
     "kernel_classifier": "zsl.classification.classifier",
+    "evidence_discriminant": "zsl.classification.evidence.discriminant",
     "evidence_graph": "zsl.classification.evidence.graph",
     "evidence_labelled": "zsl.classification.evidence.labelled",
     "evidence_layout": "zsl.classification.evidence.layout",

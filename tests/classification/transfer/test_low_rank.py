@@ -137,4 +137,6 @@ def test_work_that_cannot_fit_is_refused_before_it_starts(monkeypatch):
     monkeypatch.setattr(arrays, "free_memory", lambda device: 16 * 2**30)
     model = ZeroShotClassifier(n_centres="all", image_kernel=lambda x, y: pytest.fail("it started"))
     with pytest.raises(ZslError, match=r"100,000 images .* needs 111\.8 GiB.* set n_centres to 4000"):
-        model.fit(np.ones((100_000, 2)), np.arange(100_000) % 2, {0: "red", 1: "blue"})
+        model.fit(
+            np.random.default_rng(0).normal(size=(100_000, 8)), np.arange(100_000) % 2, {0: "red", 1: "blue"}
+        )

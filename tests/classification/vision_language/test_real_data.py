@@ -88,11 +88,9 @@ def test_at_a_users_size_it_is_not_behind_and_its_confident_answers_are_right(bi
 
 
 def test_with_no_fit_it_answers_as_siglip_does_when_told_the_subject(birds):
-    ours, told = (
-        model.add_classes(birds.classes).predict(birds.features)
-        for model in (zsl.VisionLanguageClassifier(), VisionLanguageAlone(subject="bird"))
-    )
-    np.testing.assert_array_equal(ours, told)
+    ours = zsl.VisionLanguageClassifier().add_classes(birds.classes)
+    told = VisionLanguageAlone(subject="bird").predict_classifiers(birds.classes)
+    np.testing.assert_array_equal(ours.predict(birds.features), told.predict(birds.features))
 
 
 def test_it_gains_from_one_example_and_again_from_four(birds):

@@ -41,6 +41,13 @@ def distinct(prints: Tensor) -> tuple[Tensor, Tensor]:
     return torch.zeros_like(values).scatter_reduce(0, places, rows, "amax"), places
 
 
+def ranks_in_class(labels: Tensor) -> Tensor:
+    """Each row's place among the rows with its label."""
+    ordered, order = labels.sort(stable=True)
+    places = torch.arange(len(order), device=order.device) - torch.searchsorted(ordered, ordered)
+    return torch.empty_like(places).index_put((order,), places)
+
+
 def sketch(points: Tensor) -> Tensor:
     """A copy in at most `SKETCH` dimensions, with roughly the same cosines."""
     if points.shape[1] <= SKETCH:

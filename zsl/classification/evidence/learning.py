@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from zsl.classification.evidence import mixture as mix
+from zsl.classification.evidence.discriminant import Discriminant
 from zsl.classification.evidence.images import (
     BLOCK,
     NONE_OF_THESE,
@@ -20,11 +20,8 @@ from zsl.classification.evidence.posterior import Posterior
 from zsl.classification.evidence.process import Process
 from zsl.classification.evidence.scorer import Scorer, log_prior
 
-NAMES = 0.8  # the weight of the prior's logits, times the trust in them
-PROCESS = 6.0  # that of the Gaussian process
-SCALE = 0.7  # of the sum, before it is calibrated
-# Where every image has a label: the process's further weight, and the fall in the names' and in the scale.
-ALONE, FADE, SCALE_FADE = 12.0, 0.6, 0.25
+NAMES, PROCESS, DISCRIMINANT = 0.75, 6.5, 26.0  # weights in the logits. The first is times the trust.
+SCALE = 0.7  # of their sum, before it is calibrated
 USUAL_TRUST, TRUST_DEVIATION = 0.7, 0.4
 SCALE_DEVIATION = 0.3  # of the logarithm of the factor that calibrates the logits
 WRONG_LABELS = 0.05  # the share that the two factors allow for
@@ -65,24 +62,32 @@ def learn(evidence: Evidence, previous: Posterior | None = None) -> Posterior:
     possible = described | (given.sum(0) > 0)
 
     trust = _trust(prior[taught], answers, described)
-    process, said = None, torch.zeros_like(prior)
-    if len(taught):
-        process, said[taught] = Process.fit(placed.points[taught], smooth_prior[taught], answers)
-        for block in (given.sum(1) == 0).nonzero()[:, 0].split(BLOCK):
-            said[block] = process(placed.points[block], smooth_prior[block])
-    complete = (len(labelled) / len(rows)) ** 2
-    weights = torch.stack(
-        [NAMES * trust * (1 - FADE * complete), trust.new_tensor(PROCESS + ALONE * complete)]
-    )
     excluded = IMPOSSIBLE * ~possible
+    logits = NAMES * trust * smooth_prior + excluded
+    # The discriminant takes over from the mixture as the images get labels.
+    complete = round((len(labelled) / len(rows)) ** 2, 2)
+    # A mean of n images is worth n / (n + 1) of the true one.
+    sharpness = complete * DISCRIMINANT * len(taught) / max(len(taught) + int(given.any(0).sum()), 1)
+    process = discriminant = mixture = None
+    untaught = (given.sum(1) == 0).nonzero()[:, 0].split(BLOCK)
+    if len(taught):
+        process, held_out = Process.fit(placed.points[taught], smooth_prior[taught], answers)
+        logits[taught] += PROCESS * held_out
+        for block in untaught:
+            logits[block] += PROCESS * process(placed.points[block], smooth_prior[block])
+    if complete:
+        discriminant, held_out = Discriminant.fit(placed.points[taught], answers, columns)
+        logits[taught] += sharpness * held_out
+        for block in untaught:
+            logits[block] += sharpness * discriminant(placed.points[block])
     listed = possible & (torch.arange(columns, device=prior.device) < classes)
     members = Members(placed.points, given, unlabelled & ~copied, listed, trust)
-    base = weights[0] * smooth_prior + weights[1] * said + excluded
-    mixture, logits = fit_mixture(members, base, mix.ROUNDS if has_pile else 0)
-    usual = SCALE - SCALE_FADE * complete
-    scale = usual * _scale(usual * logits[taught], answers, given.sum(0) + has_pile)
+    if complete < 1:
+        mixture, logits = fit_mixture(members, logits, 1 - complete)
+    weights = torch.cat([NAMES * trust[None], trust.new_tensor([PROCESS, sharpness, 1 - complete])])
+    scale = SCALE * _scale(SCALE * logits[taught], answers, given.sum(0) + has_pile)
 
-    scorer = Scorer(layout, described, process, mixture, weights, excluded, scale)
+    scorer = Scorer(layout, described, process, discriminant, mixture, weights, excluded, scale)
     of_a_class = members.free & (logits.argmax(1) < classes)
     typical, *others = choose_images(logits[:, :classes], given[:, :classes], of_a_class)
     likeness = Likeness.fit(placed.space.uncentred(rows_of(sources, rows[typical])), *others)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from zsl.classification.evidence.images import ranks_in_class
 from zsl.storage import stored
 
 MOST_A_CLASS = 64  # references
@@ -52,18 +53,10 @@ def choose_images(logits: Tensor, given: Tensor, free: Tensor) -> tuple[Tensor, 
     """
     labelled, classes = given.sum(1) > 0, torch.where(free[:, None], logits, given).argmax(1)
     guessed = free & (given.sum(0) < ENOUGH_LABELS)[classes]
-    drawn = torch.arange(len(classes), device=classes.device)
-    labelled &= _ranks(classes, labelled, drawn) < MOST_A_CLASS
-    guessed &= _ranks(classes, guessed, drawn) < 2 * FROM_PILE
+    labelled &= ranks_in_class(torch.where(labelled, classes, -1)) < MOST_A_CLASS
+    guessed &= ranks_in_class(torch.where(guessed, classes, -1)) < 2 * FROM_PILE
     counts = classes.bincount(guessed.float(), given.shape[1])[classes]
-    surer = _ranks(classes, guessed, logits.log_softmax(1).amax(1).argsort(descending=True, stable=True))
+    order = logits.log_softmax(1).amax(1).argsort(descending=True, stable=True)
+    surer = ranks_in_class(torch.where(guessed, classes, -1)[order])[order.argsort()]
     rows = (labelled | guessed).nonzero()[:, 0]
     return rows, classes[rows], (labelled | (surer < counts / 2))[rows]
-
-
-def _ranks(classes: Tensor, among: Tensor, order: Tensor) -> Tensor:
-    """Each row's place among those of its class that are `among`, when the rows are taken in this order."""
-    groups = torch.where(among, classes, -1)
-    order = order[groups[order].argsort(stable=True)]
-    places = torch.arange(len(order), device=order.device) - torch.searchsorted(groups[order], groups[order])
-    return torch.empty_like(places).index_put((order,), places)

@@ -39,26 +39,26 @@ class Members:
     trust: Tensor  # (): in the prior
 
 
-def fit_mixture(members: Members, base: Tensor, rounds: int) -> tuple[Mixture, Tensor]:
+def fit_mixture(members: Members, base: Tensor, weight: float) -> tuple[Mixture, Tensor]:
     """The mixture; and each image's logits from directions that leave that image out.
 
-    So no image votes for itself. `base` has the logits from the rest of the model, which are added.
+    So no image votes for itself. `base` has the logits from the rest of the model, to which `weight`
+    times the mixture's are added.
     """
     points, free = members.points, members.free[:, None]
-    logits, offsets, beliefs = base, torch.zeros_like(base[0]), members.given
-    for at in range(max(rounds, 1)):
-        if rounds:
-            offsets = _share_offsets(logits, offsets, members, first=at == 0)
-            latest = torch.where(free, probabilities(SHARPENING * (logits + offsets)), members.given)
-            beliefs = beliefs.lerp(latest, STEP) if at else latest
+    logits, beliefs = base, members.given
+    for at in range(ROUNDS):
+        offsets = _share_offsets(logits, members, first=at == 0)
+        latest = torch.where(free, probabilities(SHARPENING * (logits + offsets)), members.given)
+        beliefs = beliefs.lerp(latest, STEP) if at else latest
         sums, mass = beliefs.T @ points, beliefs.sum(0)
         dots = points @ sums.T
         squares = sums.square().sum(1) - 2 * beliefs * dots + beliefs.square()
         room = (squares + mass - beliefs).clamp_min(1e-3)
         cosines = (dots - beliefs) / room.sqrt()
-        logits = base + _logits(cosines, squares / room)
+        logits = base + weight * _logits(cosines, squares / room)
     room = (sums.square().sum(1) + mass).clamp_min(1e-3)
-    return Mixture(sums / room.sqrt()[:, None], offsets), logits + offsets
+    return Mixture(sums / room.sqrt()[:, None], offsets), logits + weight * offsets
 
 
 def probabilities(logits: Tensor) -> Tensor:
@@ -70,7 +70,7 @@ def _logits(dots: Tensor, squared_lengths: Tensor) -> Tensor:
     return CONCENTRATION * (dots - LEVEL * squared_lengths)
 
 
-def _share_offsets(logits: Tensor, offsets: Tensor, members: Members, first: bool) -> Tensor:
+def _share_offsets(logits: Tensor, members: Members, first: bool) -> Tensor:
     """Offsets b that solve b = −pull · log(a class's share under b ÷ an even share).
 
     A large pull evens the shares out, as Sinkhorn's algorithm does, which corrects names that draw too many
@@ -87,13 +87,13 @@ def _share_offsets(logits: Tensor, offsets: Tensor, members: Members, first: boo
         mass = odds * ((free / (beliefs @ odds)) @ beliefs) + labels + 0.5
         return torch.where(listed, mass * classes / (mass * listed).sum(), 1)
 
-    plain = shares(torch.zeros_like(offsets))
+    offsets = torch.zeros_like(labels)
+    plain = shares(offsets)
     unevenness = ((plain * plain.log()).sum() / classes).clamp_min(1e-6)
     # A few images a class are uneven by chance.
     most = (free.sum() / classes / 2).clamp_max(MOST_PULL)
     labelled = ((labels > 0) & listed).sum() / classes
     pull = ((FIRST_UNEVEN if first else UNEVEN) / unevenness - 1).minimum(most)
-    offsets = torch.zeros_like(offsets)
     for _ in range(5):
         offsets = (pull.clamp_min(0) * offsets - pull * shares(offsets).log()) / (1 + pull.clamp_min(0))
     if first:

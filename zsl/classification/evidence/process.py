@@ -13,7 +13,6 @@ from zsl.storage import stored
 NOISE = 0.05  # the variance of a label, where the kernel's is 1
 SOFTENING = 0.5  # of the prior's logits
 USUAL_SHARE, SHARE_PRECISION = 0.7, 5.0  # the Gaussian prior on `share`
-HALF_SEEN = 4  # labels, at which the process gives a class's other images half of what it would with many
 MOST_CENTRES = 2_048
 JITTER = 1e-3
 
@@ -67,7 +66,10 @@ class Process:
     def fit(points: Tensor, prior: Tensor, labels: Tensor) -> tuple["Process", Tensor]:
         """The process, and what it says of each labelled image without that image."""
         centres, mean = points[:MOST_CENTRES].clone(), _mean(prior)
-        regression, targets = Regression(points, centres), indicators(labels, prior.shape[1])
+        regression, targets = (
+            Regression(points, centres),
+            one_hot(labels, prior.shape[1]) - 1 / prior.shape[1],
+        )
         precise = regression.residuals(mean) / NOISE
         agreement, size = (precise * targets).sum(), (precise * mean).sum()
         share = ((agreement + SHARE_PRECISION * USUAL_SHARE) / (size + SHARE_PRECISION)).clamp_min(0)
@@ -78,13 +80,6 @@ class Process:
 
     def __call__(self, points: Tensor, prior: Tensor) -> Tensor:
         return self.share * _mean(prior) + kernel(points, self.centres) @ self.weights
-
-
-def indicators(labels: Tensor, classes: int) -> Tensor:
-    """Centred, and higher for a class with few labels, which would otherwise lose its images to the others."""
-    marks = one_hot(labels, classes).float()
-    heights = 1 + HALF_SEEN / marks.sum(0)[labels, None]
-    return (marks - 1 / classes) * heights / heights.mean()
 
 
 def kernel(points: Tensor, others: Tensor) -> Tensor:

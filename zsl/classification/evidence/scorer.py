@@ -6,16 +6,27 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from zsl.classification.evidence.discriminant import Discriminant
 from zsl.classification.evidence.layout import Layout
 from zsl.classification.evidence.mixture import Mixture
 from zsl.classification.evidence.process import Process
 from zsl.storage import stored
 
 
-@stored("evidence_scorer", "layout", "described", "process", "mixture", "weights", "excluded", "scale")
+@stored(
+    "evidence_scorer",
+    "layout",
+    "described",
+    "process",
+    "discriminant",
+    "mixture",
+    "weights",
+    "excluded",
+    "scale",
+)
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    """The weighted sum of the prior's, the process's and the mixture's logits. It can be traced.
+    """The weighted sum of what the prior, the process, the discriminant and the mixture say. It can be traced.
 
     Where images were labelled "none of these", that is a last column beyond the prior's.
     """
@@ -23,8 +34,9 @@ class Scorer:
     layout: Layout
     described: Tensor  # (columns,) bool
     process: Process | None  # there is none without labels
-    mixture: Mixture
-    weights: Tensor  # (2,): of the prior and the process
+    discriminant: Discriminant | None  # nor while nearly all images are unlabelled
+    mixture: Mixture | None  # there is none without unlabelled images
+    weights: Tensor  # (4,)
     excluded: Tensor  # (columns,): far below 0 for a class that nothing is known of
     scale: Tensor  # (): calibrates the sum
 
@@ -35,9 +47,12 @@ class Scorer:
 
     def logits(self, points: Tensor, prior: Tensor) -> Tensor:
         """Of images that the layout has placed."""
-        logits = self.weights[0] * prior + self.mixture(points) + self.excluded
+        logits = self.weights[0] * prior + self.excluded
         if self.process is not None:
             logits = logits + self.weights[1] * self.process(points, prior)
+        for weight, part in (self.weights[2], self.discriminant), (self.weights[3], self.mixture):
+            if part is not None:
+                logits = logits + weight * part(points)
         return self.scale * logits
 
 

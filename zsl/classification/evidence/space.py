@@ -21,22 +21,29 @@ class Space:
 
     split: int | None
     centre: Tensor  # (d,)
-    damping: Tensor  # (d, r): whitening is I − damping · dampingᵀ
+    damping: Tensor  # (d, r): see `whitened`
 
     @staticmethod
     def fit(features: Tensor, split: int | None) -> "Space":
         rows = _unit_blocks(features, split)
         centre = rows.sum(0) / (len(rows) + 1)  # a single image keeps a direction
-        scatter, axes = _principal_axes(normalize(rows - centre))
         ridge = RIDGE_IMAGES + RIDGE_SHARE * len(rows)
-        return Space(split, centre, axes * (1 - (ridge / (ridge + scatter)).sqrt()).sqrt())
+        return Space(split, centre, damping_of(*principal_axes(normalize(rows - centre), MOST_AXES), ridge))
 
     def uncentred(self, features: Tensor) -> Tensor:
         return normalize(_unit_blocks(features, self.split))
 
     def __call__(self, features: Tensor) -> Tensor:
-        centred = _unit_blocks(features, self.split) - self.centre
-        return normalize(centred - centred @ self.damping @ self.damping.T)
+        return normalize(whitened(_unit_blocks(features, self.split) - self.centre, self.damping))
+
+
+def whitened(rows: Tensor, damping: Tensor) -> Tensor:
+    return rows - rows @ damping @ damping.T
+
+
+def damping_of(scatter: Tensor, axes: Tensor, ridge: Tensor | float) -> Tensor:
+    """The low-rank form of whitening by a scatter matrix with these eigenvalues and `axes`, plus a ridge."""
+    return axes * (1 - (ridge / (ridge + scatter)).sqrt()).clamp_min(0).sqrt()
 
 
 def _unit_blocks(x: Tensor, split: int | None) -> Tensor:
@@ -45,10 +52,10 @@ def _unit_blocks(x: Tensor, split: int | None) -> Tensor:
     return torch.cat([FIRST_BLOCK * unit_length(x[:, :split]), unit_length(x[:, split:])], 1).float()
 
 
-def _principal_axes(rows: Tensor) -> tuple[Tensor, Tensor]:
+def principal_axes(rows: Tensor, most: int) -> tuple[Tensor, Tensor]:
     """The largest eigenvalues of rowsᵀ · rows, and their vectors, by seeded subspace iteration."""
     generator = torch.Generator().manual_seed(0)
-    basis = torch.randn(rows.shape[1], min(MOST_AXES, *rows.shape), generator=generator).to(rows)
+    basis = torch.randn(rows.shape[1], min(most, *rows.shape), generator=generator).to(rows)
     for _ in range(3):
         basis = torch.linalg.qr(rows.T @ (rows @ basis)).Q
     projected = (rows @ basis).double()

@@ -22,6 +22,9 @@ from zsl.regression.search.space import Candidates, Region
 SAMPLE, STARTS, NEIGHBOURS = 1024, 8, 256
 # A batch is chosen among so many settings, on so many joint draws, against so many of the best runs.
 SHORTLIST, DRAWS, INCUMBENTS = 256, 512, 64
+# Gains are drawn with this share of the deviation. One variance for all settings overstates a poor setting's
+# chances, as its measurements vary least, and a search of a few rounds cannot afford to try them.
+OPTIMISM = 0.7
 NO_SETTING = "No setting keeps the fixed values, ranges, steps and limits, and the sums that every run keeps."
 
 Space = Region | Candidates
@@ -99,7 +102,7 @@ def improving_batch(
         pairs = zip(goals.models.items(), normal.T, strict=False)
         return worth(
             {
-                name: model.in_units(at[name].mean + z[:, None] * at[name].deviation)
+                name: model.in_units(at[name].mean + OPTIMISM * z[:, None] * at[name].deviation)
                 for (name, model), z in pairs
             }
         )
@@ -227,7 +230,7 @@ def _joint_draws(model: OutputModel, x: Tensor, generator: torch.Generator) -> T
     variances, axes = torch.linalg.eigh(model.covariance(x))
     normal = torch.randn(DRAWS // 2, len(x), generator=generator, dtype=x.dtype).to(x)
     # The symmetric root does not depend on the signs or the order of the axes.
-    moves = (normal @ axes * variances.clamp(min=0).sqrt()) @ axes.T
+    moves = OPTIMISM * (normal @ axes * variances.clamp(min=0).sqrt()) @ axes.T
     return model.in_units(model.transform.apply(model.predict(x)) + torch.cat([moves, -moves]))
 
 
