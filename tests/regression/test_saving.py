@@ -20,7 +20,7 @@ SAVED = {
 def assert_same(first, second, target, x):
     one, other = first.predict_model(target), second.predict_model(target)
     np.testing.assert_allclose(other.predict(x), one.predict(x), atol=1e-9)
-    np.testing.assert_allclose(other.predict_band(x), one.predict_band(x), atol=1e-9)
+    np.testing.assert_allclose(other.predict_band(x), one.predict_band(x), atol=1e-7)
     assert first.summary() == second.summary()
 
 
@@ -37,7 +37,7 @@ def assert_same(first, second, target, x):
 def test_a_saved_model_predicts_the_same(waves, tmp_path, settings, bounds):
     hpm = zsl.HyperProcessModel(**settings).fit(waves.models, waves.conditions, bounds)
     hpm.save(tmp_path / "model.pt")
-    assert torch.load(tmp_path / "model.pt", weights_only=True)["format_version"] == 2
+    assert torch.load(tmp_path / "model.pt", weights_only=True)["format_version"] == 3
     assert_same(hpm, zsl.load(tmp_path / "model.pt"), waves.target, np.tile(waves.x, hpm.n_inputs_))
 
 

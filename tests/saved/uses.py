@@ -79,7 +79,7 @@ def runs():
 
 
 def rounds_of_runs():
-    """The settings and two outputs of a table with every kind of column. Its last four runs were an update."""
+    """A table with every kind of column, and its two outputs. Its last four runs were an update."""
     frame = pd.DataFrame(
         product(["PLA", "ABS", "PET"], [0.1, 0.3], [0, 1, 10, 100, 1000]), columns=["resin", "layer", "hours"]
     ).assign(dried=np.arange(30) % 3 == 0, nozzle=np.resize(["a", "b", "b", "c"], 30), speed=50)

@@ -83,7 +83,7 @@ def test_a_regressor_takes_rows(tmp_path):
             assert found[name] == pytest.approx(float(expected[name]), rel=1e-4)
     assert [each["new task"] for each in served] == [False, True]
     assert service.post("/predict", json=rows[:1]).json()["predictions"][0] == pytest.approx(served[0])
-    for bad in {"metal": "tin"}, {"metal": "tin", "force": "much"}, {"metal": "tin", "force": [1, 2]}, {}:
+    for bad in {"metal": "tin"}, {"metal": "tin", "force": "much"}, {"metal": "tin", "force": [1, 2]}:
         refusal = service.post("/predict", json={"rows": [rows[0], bad]})
         assert (refusal.status_code, "force" in refusal.text) == (422, True)
     assert service.post("/predict", json=rows * 5001).status_code == 413

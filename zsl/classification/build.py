@@ -131,7 +131,7 @@ def build_model(
         added = {name: each for name, each in added.items() if name not in known} | _without_images(data)
     if data is not None and len(data.labels):
         features = next(each for each in (features, data.features, data.images) if each is not None)
-        files = data.images and [each if isinstance(each, os.PathLike) else None for each in data.images]
+        files = [each if isinstance(each, os.PathLike) else None for each in data.images or ()] or None
         if _classes_of(data):
             built.fit(_with_columns(features, data), data.labels, data.descriptions, files=files)
         else:

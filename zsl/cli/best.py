@@ -36,7 +36,11 @@ def run(args: argparse.Namespace) -> None:
     answers.check_early(args)
     model = shared.open_regressor(args)
     wanted, goals = search.search_of(model, args) | {"n": args.n}, search.directions_of(model, args)
-    content = {"goals": goals, "fixed": wanted["fixed"] or {}, "subject_to": wanted["subject_to"] or ()}
+    content: dict[str, Any] = {
+        "goals": goals,
+        "fixed": wanted["fixed"] or {},
+        "subject_to": wanted["subject_to"] or (),
+    }
     with recorded_warnings() as warned:
         frame, sheet = suggest.chosen_by(model.best, model, args.candidates, wanted, args)
         sheet = sheet.with_predictions(model, frame, args.level)
@@ -57,8 +61,6 @@ def _print_best_measured(
         runs = runs[runs[name] == value]
     if len(values := runs[output].dropna()):
         sheet = runs_sheet(model, [values.idxmax() if way == "highest" else values.idxmin()])
-        say(
-            "",
-            f"The {way} {output} that was measured{' there' * bool(fixed)}{' within the limits' * bool(subject_to)}:",
-        )
+        where = " there" * bool(fixed) + " within the limits" * bool(subject_to)
+        say("", f"The {way} {output} that was measured{where}:")
         print_columns(sheet.header, sheet.as_text())

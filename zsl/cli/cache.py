@@ -28,9 +28,10 @@ def run(args: argparse.Namespace) -> None:
         size = _size_of(paths)
         try:
             for path in paths:
-                shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(
-                    missing_ok=True
-                )
+                if path.is_dir() and not path.is_symlink():
+                    shutil.rmtree(path)
+                else:
+                    path.unlink(missing_ok=True)
         except OSError as error:
             raise OutputError(f"Cannot remove {error.filename} ({error.strerror}).") from error
         print(f"Cleared {size}.")

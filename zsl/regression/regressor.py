@@ -70,9 +70,8 @@ class ZeroShotRegressor(RegressorMixin, BaseEstimator):
 
     output_names_: list[Any]
     is_one_output_: bool
-    described_: (
-        tuple[Any, list[Any], dict[Any, list[Any]]] | None
-    )  # the condition, its names, and the columns
+    units_: dict[Any, str]
+    described_: tuple[Any, list[Any], dict[Any, list[Any]]] | None  # the condition, its names and columns
     models_: list[OutputModel]
 
     def __init__(

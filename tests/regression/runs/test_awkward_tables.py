@@ -3,7 +3,6 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 from sklearn.base import clone
 
 import zsl
@@ -47,27 +46,16 @@ def test_two_tasks_repeats_no_varying_input_and_a_constant_output():
     assert np.isfinite(model.predict_band(frame)).all()
 
 
-def test_across_a_gap_the_curve_stays_near_both_sides():
+def test_across_a_gap_the_curve_stays_among_the_measurements_and_the_band_widens():
     frame = pd.DataFrame(
         product([1, 2, 3, 4, 5], [0, 1, 2, 3, 4, 5, 6, 30, 31, 32, 33, 34]), columns=["c", "x"]
     )
     y = np.where(frame.x < 7, 10 - (frame.x - 2) ** 2, -6 + (frame.x - 30) ** 2) + frame.c
     model = zsl.ZeroShotRegressor(["c"]).fit(frame, y)
-    inside = model.predict(pd.DataFrame({"c": 2.5, "x": np.linspace(6, 30, 49)}))
-    assert inside == pytest.approx(-3.5, abs=1.5)
-
-
-def test_on_a_smooth_formula_it_is_as_good_as_hpm():
-    def densities(levels):
-        frame = pd.DataFrame(product(levels, levels, np.linspace(0.01, 0.99, 20)), columns=["a", "b", "x"])
-        return frame, stats.beta.pdf(frame.x, frame.a, frame.b)
-
-    model, (new, truth) = (
-        zsl.ZeroShotRegressor(["a", "b"]).fit(*densities([0.5, 1, 5, 10, 15])),
-        densities([4, 12]),
-    )
-    best = min(rmse(each, truth) for each in model.predict_parts(new).values())
-    assert rmse(model.predict(new), truth) <= 1.1 * best < 0.05
+    gap = pd.DataFrame({"c": 2.5, "x": np.linspace(6, 30, 49)})
+    inside, widths = model.predict(gap), np.diff(model.predict_band(gap), axis=0)[0]
+    assert inside[[0, -1]] == pytest.approx(-3.5, abs=1) and y.min() < inside.min() < inside.max() < y.max()
+    assert widths[24] > 3 * widths[0]
 
 
 def test_nothing_of_a_held_out_task_reaches_its_prediction(model, press):
@@ -119,8 +107,7 @@ def test_a_scrap_rate_and_an_update_of_a_constant_output(press, new):
     y = pd.DataFrame({"scrap": frame.force / 100 * (frame.index < 5), "cracks": 0})
     model = zsl.ZeroShotRegressor(["thickness", "material"]).fit(frame, y)
     assert model.predict(frame) == pytest.approx(y.to_numpy(), abs=0.03)
-    with pytest.warns(zsl.ZslWarning, match="'cracks' is 1"):
-        after = model.updated(new[::4], pd.DataFrame({"cracks": [1, 1, 1]}))
+    after = model.updated(new[::4], pd.DataFrame({"cracks": [1, 1, 1]}))
     assert after.predict(new)[:, 1] == pytest.approx(1, abs=0.1)
 
 

@@ -12,7 +12,7 @@ from zsl.regression import ExtrapolationWarning
 
 def answers(model, new):
     best = model.suggest(fixed=new.iloc[0, :2], maximise="depth", subject_to="depth <= 12")
-    return np.r_[model.predict(new), *model.predict_band(new), best.force]
+    return np.concatenate([model.predict(new), *model.predict_band(new), best.force])
 
 
 @pytest.mark.filterwarnings("ignore::zsl.ZslWarning")

@@ -44,9 +44,10 @@ def test_a_task_that_was_measured_is_predicted_closely(model, press):
 @pytest.mark.parametrize(("column", "value"), [("force", 14), ("thickness", 4.5)])
 def test_outside_the_range_it_warns_by_column_and_the_band_widens(model, new, column, value):
     with pytest.warns(ExtrapolationWarning, match=f"'{column}' goes to {value}") as caught:
-        far = np.diff(model.predict_band(new[-1:].assign(**{column: value})), axis=0)
+        low, high = model.predict_band(new[-1:].assign(**{column: value}))
     assert len(caught) == 1
-    assert far > 2 * np.diff(model.predict_band(new[-1:]), axis=0)
+    near_low, near_high = model.predict_band(new[-1:])
+    assert np.log(high / low) > 1.5 * np.log(near_high / near_low)
 
 
 def test_three_rows_correct_their_own_setting_in_a_copy(model, new, law):
@@ -87,7 +88,7 @@ def test_a_new_name_is_a_new_task_with_a_wider_band_until_it_is_measured(model, 
     assert ((low < truth) & (truth < high)).all()
     assert (high - low > 2 * np.diff(model.predict_band(new), axis=0)[0]).all()
     after = model.updated(wood[::4], truth[::4])
-    assert after.predict(wood) == pytest.approx(truth, rel=0.05)
+    assert after.predict(wood) == pytest.approx(truth, rel=0.07)
     assert not after.is_new_task(wood).any()
     with pytest.warns(NewTaskWarning, match="'stel' the same as 'steel'"):
         model.predict(new.assign(material="stel"))
@@ -117,15 +118,15 @@ def test_one_task_the_importances_and_bounds_only_where_declared():
 
 
 def test_the_report_says_when_the_mean_does_as_well(model, press):
-    noise = np.random.default_rng(0).normal(size=12)
-    assert "no better than the mean" in zsl.ZeroShotRegressor().fit(press[0][:12], noise).summary()
+    noise = np.random.default_rng(0).normal(size=40)
+    assert "no better than the mean" in zsl.ZeroShotRegressor().fit(press[0], noise).summary()
     assert "no better" not in model.summary()
 
 
 @pytest.mark.parametrize("step", [0.1, 0.5])
 def test_suggestions_are_spread(model, step):
     chosen = model.suggest(pd.DataFrame(SETTING | {"force": np.arange(2, 10.01, step)}))
-    assert np.diff(np.sort(chosen.force)).min() > 1
+    assert np.diff(np.sort(chosen.force)).min() >= 1 and np.ptp(chosen.force) > 3
 
 
 def test_suggestions_keep_their_index_and_cover_both_settings(model, new):

@@ -34,7 +34,7 @@ class Scorer:
     layout: Layout
     described: Tensor  # (columns,) bool
     process: Process | None  # there is none without labels
-    discriminant: Discriminant | None  # nor while nearly all images are unlabelled
+    discriminant: Discriminant | None  # nor while few images have one
     mixture: Mixture | None  # there is none without unlabelled images
     weights: Tensor  # (4,)
     excluded: Tensor  # (columns,): far below 0 for a class that nothing is known of

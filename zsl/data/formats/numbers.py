@@ -53,7 +53,8 @@ def split_units(texts: Iterable[str]) -> dict[str, tuple[str, str]]:
         return split
     found = {text: _WITH_ANY_UNIT.fullmatch(text.translate(_PLAIN)) for text in split if text != "0"}
     shared = {text: (each["number"], each["unit"].replace(" ", "")) for text, each in found.items() if each}
-    is_one_unit = len(shared) == len(found) and len({unit for _, unit in shared.values()}) == 1
+    # Two values that end alike, such as 2D and 3D, are too few to show an unknown unit.
+    is_one_unit = 2 < len(shared) == len(found) and len({unit for _, unit in shared.values()}) == 1
     return split | shared if is_one_unit else split
 
 

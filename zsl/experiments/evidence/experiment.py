@@ -56,7 +56,7 @@ def run_evidence(
     texts = data.text_embeddings if model.prompt is None else {}
     if len(texts) < len(data.classes):
         prompts = [prompt.replace("{}", readable_name(name)) for name in data.classes]
-        texts = dict(zip(data.classes, as_numpy(TextTower(model.model).embed(prompts)), strict=True))
+        texts = dict(zip(data.classes, as_numpy(TextTower(str(model.model)).embed(prompts)), strict=True))
     features = np.asarray(features_of(data, image_features), np.float32)
     methods = {
         OURS: partial(measures.ours, named),

@@ -90,7 +90,7 @@ def replay(
     for task, own in tqdm(frame.groupby(tasks), data.name, disable=None, leave=False):
         if is_kept[own.index].sum() < rounds * batch:
             continue
-        earlier, made = history.index[history != task], []
+        earlier, made = history.index[history != task], list[int]()
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ZslWarning)  # each task is new, and many a run is a surprise
             fitted = clone(model).fit(frame.loc[earlier], y.loc[earlier], descriptions)

@@ -27,10 +27,10 @@ def run_runs(
     model = fit_runs(data, descriptions, bounds, device, seed)
     run.say(model.summary(rivals=True))
     rmse, rows = {}, []
-    for name, validation in model.validation_.items():
+    for name in model.output_names_:
         if not (found := held_out_points(model, name, level)):
             raise DataError(f"{name!r} has too few runs to hold any out. `zsl fit` can still fit them.")
-        rmse[name] = (validation.new_tasks or validation.known_tasks).rmse
+        rmse[name] = model.held_out_rmse_[name]
         settings = model.runs_[data.frame.columns].iloc[found[1].index].to_numpy(object).tolist()
         values = found[1].drop(columns="task").to_numpy().tolist()
         rows += [[*setting, name, *own] for setting, own in zip(settings, values, strict=True)]

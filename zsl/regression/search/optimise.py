@@ -167,10 +167,10 @@ def informative_batch(
     risk = goals.risk(limited, x.new_empty(count))
     covariances = torch.stack([model.covariance(x) for model in models.values()])
     noises = torch.stack([model.noise for model in models.values()])[:, None]
-    # Variances count in each output's own unit, over its range, so that outputs can be added up.
+    # Errors count halfway between the transformed scale and the output's own, where the largest would decide.
     stakes = torch.stack(
         [model.transform.slope(model.predict(x[:count])) / model.span for model in models.values()]
-    )
+    ).sqrt()
     chosen: list[int] = []
     for turn in range(len(pending) + min(n, count)):
         variances, at = covariances.diagonal(0, 1, 2).clamp(min=0) + noises, count + turn

@@ -75,7 +75,7 @@ class Sheet:
                 continue
             place = table.columns.index(table.name_of(name))
             for row, own in zip(rows, values.rows, strict=True):
-                is_kept = isinstance(row[place], Formatted) and "." not in row[place]
+                is_kept = isinstance(row[place], Formatted) and "." not in str(row[place])
                 if isinstance(own[at], int | float) and not is_kept and row[place] != str(own[at]):
                     row[place] = own[at]
         return Sheet(header, rows).without(_earlier_answers(header, output_names(model)))

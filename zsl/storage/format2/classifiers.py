@@ -100,7 +100,7 @@ def _images(
 
 def _without_repeats(positions: Tensor, labels: list[Any], trained: int) -> list[int]:
     """The rows that stay, once each image is there once, with its last label."""
-    gone = set()
+    gone: set[int] = set()
     for row in range(trained, len(labels)):
         same = (positions[:row] - positions[row]).norm(dim=1) <= 1e-3 * positions[row].norm()
         for earlier in set(same.nonzero()[:, 0].tolist()) - gone:

@@ -87,7 +87,7 @@ def name_trust(images: Tensor, targets: Tensor, names: Tensor) -> float:
 
 
 def caution(trust: float) -> float:
-    """Logits off a class that has only a name. Where names fail, an absurd one would do as well as a true one."""
+    """Logits off a class that has only a name. Where names fail, an absurd one does as well as any."""
     return float(np.interp(trust, [DISTRUSTED, TRUSTED], [MOST_CAUTION, 0]))
 
 

@@ -1,7 +1,7 @@
 """Tables of runs, as chemists and engineers keep them."""
 
 from zsl.data.sets.runs.cells import NOT_MEASURED
-from zsl.data.sets.runs.reading import REAL_TABLES, Runs, load_real_table, read_descriptions, read_runs
+from zsl.data.sets.runs.reading import Runs, read_descriptions, read_runs
 from zsl.data.sets.runs.settings import (
     known_names,
     output_names,
@@ -13,10 +13,8 @@ from zsl.data.sets.runs.settings import (
 
 __all__ = [
     "NOT_MEASURED",
-    "REAL_TABLES",
     "Runs",
     "known_names",
-    "load_real_table",
     "output_names",
     "read_descriptions",
     "read_measured",

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from zsl.data.formats.numbers import YES_NO, is_known_unit, readings, split_unit, split_units
+from zsl.data.formats.numbers import YES_NO, is_known_unit, readings, split_units
 from zsl.data.formats.tables import Table
 from zsl.data.formats.workbooks import Cell, Formatted, as_cell
 from zsl.data.names import name_key, near_pairs, tidy
@@ -60,8 +60,7 @@ def filled(cells: Sequence[str]) -> list[str]:
 def holds_numbers(cells: Sequence[str]) -> bool:
     """Whether most cells are numbers. Any other is then a slip, which reading the numbers will name."""
     counts = Counter(filled(cells))
-    # Two values that end alike, such as 2D and 3D, are too few to show an unknown unit.
-    split = split_units(counts) if len(counts) > 2 else {text: split_unit(text) for text in counts}
+    split = split_units(counts)
     numbers = sum(count for text, count in counts.items() if readings(split[text][0]))
     return 2 * numbers > counts.total() and not _are_grades(list(split.values()))
 

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from zsl.data.downloads import find
 from zsl.data.formats.tables import Table, read_table
 from zsl.data.names import name_key
 from zsl.data.sets.runs.cells import (
@@ -27,20 +26,10 @@ from zsl.errors import (
     DataError,
     DataWarning,
     SettingError,
-    UnknownNameError,
-    UnreadableFileError,
     listed,
 )
 
 Names = str | Sequence[str] | None
-# The conditions, inputs and output of the public tables that the regressor is compared on.
-REAL_TABLES = {
-    "yacht": ("lcb prismatic length_disp beam_draught length_beam", "froude", "resistance"),
-    "airfoil": ("angle chord velocity", "frequency", "spl"),
-    "concrete": ("cement slag ash water plasticizer coarse fine", "age", "strength"),
-    "energy": ("compactness surface wall roof height", "orientation glazing glazing_dist", "heating"),
-    "theophylline": ("Wt Dose", "Time", "conc"),
-}
 
 
 @dataclass(frozen=True)
@@ -147,18 +136,6 @@ def read_descriptions(
     if described.columns.empty:
         raise DataError(f"{path} has only the names. Add columns of numbers, or one of text.")
     return described
-
-
-def load_real_table(name: str) -> Runs:
-    """One of `REAL_TABLES`, from the data folder."""
-    if name not in REAL_TABLES:
-        raise UnknownNameError(f"Unknown table {name!r}: use {listed(REAL_TABLES)}.")
-    if not (path := find(f"regression/{name}.csv")):
-        raise UnreadableFileError(
-            f"There is no regression/{name}.csv in ZSL_DATA_DIR. See docs/methods/regressors.md."
-        )
-    conditions, inputs, output = REAL_TABLES[name]
-    return replace(read_runs(path, conditions.split(), inputs.split(), output), name=name)
 
 
 def _names(names: Names) -> list[str]:
