@@ -1,4 +1,4 @@
-"""The figures of docs/methods/evidence.md. `pytest -s` prints them."""
+"""Examples and unknown images with the self-tuning classifier, on all the birds and flowers."""
 
 from copy import copy
 

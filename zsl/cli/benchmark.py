@@ -15,7 +15,7 @@ USUAL = (
     *("commands", "hpm", "regressor", "tuning", "own", "startup", "server"),
     *("photographs", "examples", "pile", "vision_language"),
 )
-LONG = "huge", "descriptors", "agreement"
+LONG = "huge", "descriptors", "agreement", "sittings"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

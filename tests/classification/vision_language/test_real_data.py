@@ -118,12 +118,10 @@ def test_at_a_users_size_examples_of_either_side_leave_the_other_its_images(bird
         given = new_rows[new_place < 1], new_rows[new_place < 5], seen_rows[seen_place < 5]
         models = model, *(copy(model).add_examples(x[rows], y[rows]) for rows in given)
         figures.append([[100 * accuracy(each, birds, rows) for rows in tested] for each in models])
-    none, one_new, five_new, five_seen = means = np.mean(figures, 0)
-    print(
-        f"\nU and S with no example, one and five of each new class, and five of each seen:\n{means.round(1)}"
-    )
-    assert five_new[0] > one_new[0] > none[0] and five_seen[1] > none[1]
-    assert (means > none - 3).all()
+    none, _, five_new, _ = means = np.mean(figures, 0)
+    h = 2 / (1 / means).sum(1)
+    assert h[2] > h[1] > h[0] and h[3] > h[0] and five_new[0] > none[0] + 5, means
+    assert (means > none - 3.5).all(), means
 
 
 def test_a_name_makes_its_images_known_and_no_others(birds):

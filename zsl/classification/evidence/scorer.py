@@ -26,7 +26,7 @@ from zsl.storage import stored
 )
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    """The weighted sum of what the prior, the process, the discriminant and the mixture say. It can be traced.
+    """The weighted sum of the prior, the process, the discriminant and the mixture. It can be traced.
 
     Where images were labelled "none of these", that is a last column beyond the prior's.
     """

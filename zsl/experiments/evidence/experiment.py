@@ -35,6 +35,12 @@ OTHER_ROWS = {
     "absurd_no_pile": "the same with no pile",
     "wrong_cost": "accuracy lost to a tenth of wrong labels",
     "wrong_found": "wrong labels in the first fifth of label_errors",
+    "sure_right": "answers over 0.9 that are right, with 8 labels a class and the pile",
+    "interval_holds": "draws in which the estimate's interval holds the accuracy",
+    "interval_width": "that interval's width",
+    "listed_known": "is_known, with 70% of the classes listed and 8 labels of each: theirs kept",
+    "unlisted_unknown": "the other classes' images turned away",
+    "named_known": "those images kept, once their classes have names",
 }
 
 

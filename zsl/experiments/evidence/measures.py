@@ -13,7 +13,7 @@ from zsl.experiments.evidence.draws import Draw
 
 ABSURD_NAMES = ["banana split", "fire engine", "grand piano"]
 ASKING_ROUNDS = 4  # of half a label a class
-FEW, SEVERAL = 4, 8  # labels a class: beside absurd names; and for H and with wrong labels
+FEW, SEVERAL = 4, 8  # labels a class: beside absurd names; and for H, wrong labels and reliability
 
 Figures = dict[str, float]
 
@@ -32,7 +32,7 @@ def ours(named: VisionLanguageClassifier, draw: Draw, shots: Sequence[int]) -> F
     partly = _taught(piled, draw, draw.shots(SEVERAL, draw.labelled_classes))
     figures["some_labelled"] = draw.harmonic_mean(partly.predict(later))
     figures |= {"absurd": _absurd_share(piled, draw), "absurd_no_pile": _absurd_share(named, draw)}
-    return figures | _asking(piled, draw) | _wrong_labels(piled, draw)
+    return figures | _asking(piled, draw) | _wrong_labels(piled, draw) | _reliability(named, piled, draw)
 
 
 def names_alone(texts: Mapping[str, np.ndarray], draw: Draw, shots: Sequence[int]) -> Figures:
@@ -94,3 +94,23 @@ def _wrong_labels(piled: VisionLanguageClassifier, draw: Draw) -> Figures:
     cost = draw.accuracy(_taught(piled, draw, rows).predict(later)) - draw.accuracy(misled.predict(later))
     found = np.isin(wrong, misled.label_errors(len(rows) // 5)["row"])
     return {"wrong_cost": cost, "wrong_found": float(found.mean())}
+
+
+def _reliability(named: VisionLanguageClassifier, piled: VisionLanguageClassifier, draw: Draw) -> Figures:
+    (later, truth), listed = draw.examples(draw.later), draw.labelled_classes
+    model = _taught(piled, draw, draw.shots(SEVERAL))
+    predicted, estimate = model.predict(later), model.estimate()
+    figures = {}
+    if (is_sure := model.predict_proba(later).max(1) > 0.9).any():
+        figures["sure_right"] = float(np.mean((predicted == truth)[is_sure]))
+    if estimate is not None:
+        figures["interval_holds"] = float(estimate.s.low <= draw.accuracy(predicted) <= estimate.s.high)
+        figures["interval_width"] = estimate.s.high - estimate.s.low
+    described = _taught(named, draw, draw.shots(SEVERAL, listed))
+    unlisted = deepcopy(described).remove_classes(draw.classes[len(listed) :].tolist())
+    if (tested := unlisted.classifier("all")).can_tell_unknown:
+        is_listed, known = np.isin(truth, listed), tested.is_known(later)
+        figures["listed_known"] = float(known[is_listed].mean())
+        figures["unlisted_unknown"] = 1 - float(known[~is_listed].mean())
+        figures["named_known"] = float(described.classifier("all").is_known(later[~is_listed]).mean())
+    return figures

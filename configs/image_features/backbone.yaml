@@ -1,0 +1,3 @@
+_target_: zsl.features.Backbone
+model: ???  # a name on the Hugging Face hub, a name of timm's, or a folder
+device: ${device}
