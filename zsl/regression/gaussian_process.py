@@ -1,5 +1,6 @@
 """Gaussian-process regression with a polynomial trend, for the regressor and for the HPM's heads."""
 
+from copy import copy
 from itertools import combinations_with_replacement
 from math import comb
 from typing import Any, NamedTuple
@@ -108,6 +109,13 @@ class KernelRegression:
         self.weights_ = self._solve(y)
         self.coefficients_ = self.trend_solver_ @ (y - gram @ self.weights_)
         return self
+
+    def with_targets(self, y: Tensor) -> Any:
+        """A copy that is fitted to other values at the same points, with no new factorisation."""
+        other = copy(self)
+        other.weights_ = self._solve(y)
+        other.coefficients_ = self.trend_solver_ @ y - self._gram_trend().mT @ other.weights_
+        return other
 
     def predict(self, x: Tensor) -> Tensor:
         return self.kernel(x, self.centres_) @ self.weights_ + self._trend(x) @ self.coefficients_

@@ -13,7 +13,7 @@ from torch import Tensor
 from zsl.arrays import as_numpy
 from zsl.errors import SettingError
 from zsl.regression.columns import Layout
-from zsl.regression.folds import fair_order, folds_of, nominal_tasks
+from zsl.regression.folds import distinct, fair_order, folds_of, nominal_tasks
 from zsl.regression.task_process import TaskProcess
 from zsl.regression.transforms import Transform
 from zsl.storage import stored
@@ -24,6 +24,7 @@ MOST_RUNS, TUNING_RUNS = 4000, 512
 PRIOR_TASKS = 6
 # A transform may bend only if the error without it is this many times as large.
 BEND_GAIN = 1.05
+LEVEL_RUNS = 2  # the size of all tasks' values counts as so many runs of each
 ROWS_AT_ONCE = 1024
 LEVELS = np.linspace(0, 1, 201)
 
@@ -78,6 +79,21 @@ class OutputModel:
         """The processes, conditioned on the runs. Their factors are too large to be saved."""
         z = self.transform.apply(self.y)[:, None]
         return [copy(each).fit(self.x, z) for each in self.processes.values()]
+
+    def levelled(self) -> "OutputModel":
+        """A model for ranking one task's runs, with each task's values divided by the root of their size.
+
+        A yield is more nearly a task's level times a shared surface than their sum. Levelled, a poor task's
+        runs still show where the best settings lie.
+        """
+        if self.y.min() < 0 or self.y.max() == 0:
+            return self
+        tasks, squares = distinct(self.x[:, : self.parts[0].layout.conditions])[1], self.y.square()
+        levels = (tasks.bincount(squares / squares.mean()) + LEVEL_RUNS) / (tasks.bincount() + LEVEL_RUNS)
+        other = copy(self)
+        other.y, other.bounds = self.y / levels[tasks] ** 0.25, (-np.inf, np.inf)
+        other.parts = [part.with_targets(self.transform.apply(other.y)[:, None]) for part in self.parts]
+        return other
 
     def release(self) -> None:
         """Free the memory of `parts` until they are next needed."""

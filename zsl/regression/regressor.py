@@ -232,6 +232,8 @@ class ZeroShotRegressor(RegressorMixin, BaseEstimator):
             aims = [self.output_names_.index(name) for name in goals.signs | goals.targets]
             runs = runs[~np.isnan(self.log_.y[:, aims]).any(1)]
             runs = runs.iloc[np.argsort(setting_keys(runs))]
+            if not any(map(space.varies, self.conditions_)):
+                goals.level_tasks()
             return self._answer(improving_batch(space, goals, self._encode, runs, under_way, n, seed), space)
         return self._answer(
             informative_batch(space, self._models, goals, self._encode, under_way, n, seed), space

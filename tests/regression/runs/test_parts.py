@@ -1,5 +1,7 @@
 """Each fast path beside a naive one or an outside solver."""
 
+from copy import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,6 +38,12 @@ def process(request):
     found = TaskProcess(LAYOUT, request.param)
     found.fit_hyperparameters(x, y)
     return found.fit(x, y[:, None])
+
+
+def test_other_targets_give_what_a_new_fit_gives(process):
+    other, asked = uniform(30, 1), runs(7)[0]
+    expected = copy(process).fit(process.centres_, other).predict(asked)
+    torch.testing.assert_close(process.with_targets(other).predict(asked), expected)
 
 
 def naive_posterior(process, x, y, asked):

@@ -68,6 +68,11 @@ class Goals:
         """The number of goals. All targets together are one."""
         return len(self.signs) + bool(self.targets)
 
+    def level_tasks(self) -> None:
+        """For a search within one task. An output with a limit or a target must keep its own unit."""
+        limited = {limit.names[0] for limit in self.on_outputs}
+        self.models |= {name: self.models[name].levelled() for name in self.signs if name not in limited}
+
     def utilities(self, values: Mapping[Any, Tensor]) -> Tensor:
         """(..., goals). Higher is better, and the measurements run from about 0 to 1."""
         found = [

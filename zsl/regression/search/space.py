@@ -150,6 +150,9 @@ class Region:
         )
         return (apart < APART).all(2).any(1)
 
+    def varies(self, name: Any) -> bool:
+        return name in self.free
+
     def is_on_steps(self, settings: pd.DataFrame) -> np.ndarray:
         found = np.ones(len(settings), dtype=bool)
         for name, axis in self.axes.items():
@@ -284,6 +287,9 @@ class Candidates:
 
     def are_alike(self, settings: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
         return np.isin(setting_keys(settings), setting_keys(others))
+
+    def varies(self, name: Any) -> bool:
+        return self.settings[name].nunique() > 1
 
     @cached_property
     def _places(self) -> list[np.ndarray]:
