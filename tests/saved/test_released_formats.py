@@ -11,12 +11,15 @@ from tests.saved.uses import (
     Cubic,
     answers_of_classifier,
     answers_of_hpm,
+    answers_of_regressor,
+    answers_with_evidence,
     rounds_of_runs,
     runs,
 )
 
 FORMAT_1 = Path(__file__).parent / "format1"
 FORMAT_2 = Path(__file__).parent / "format2"
+FORMAT_3 = Path(__file__).parent / "format3"
 VECTORS = "red 1 0 0 0\nblue 0 1 0 0\nball 0 0 1 0\ncube 0 0 0 1\nring 0 0 1 -1\n"
 RED_BALL = np.array([[1.0, 0, 1, 0, 0]])  # the columns are red, blue, ball, cube and ring
 # Fitted on the other colours and shapes, with "red ball" added. Each value is that class's probability among
@@ -96,3 +99,11 @@ def test_a_regressor_of_format_2_opens_with_all_its_runs(tmp_path):
         map(tuple, given.fillna(9).to_numpy())
     )
     assert len(model.updated(frame, y).runs_) == len(frame)
+
+
+@pytest.mark.parametrize("name", ["examples", "pile", "regressor"])
+def test_a_model_of_format_3_gives_the_answers_that_it_gave(name):
+    answers = answers_of_regressor if name == "regressor" else answers_with_evidence
+    with np.load(FORMAT_3 / "answers.npz") as released:
+        for question, answer in answers(zsl.load(FORMAT_3 / f"{name}.pt")).items():
+            np.testing.assert_allclose(answer, released[f"{name}.{question}"], 1e-3, 1e-3, err_msg=question)

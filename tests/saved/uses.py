@@ -88,3 +88,23 @@ def rounds_of_runs():
     )
     rate = np.exp(frame.hours.clip(0, 1000) ** 0.35 - 5 * frame.layer).round(4)
     return frame, pd.DataFrame({"rate": rate, "warp": (frame.layer - frame.dried).where(frame.index % 5 > 0)})
+
+
+def answers_with_evidence(model):
+    x = np.resize(features(NAMES, 1).T, (model.n_features_in_, len(NAMES))).T
+    chosen = model.classifier("all")
+    counts = len(model.labels_), model.unlabelled_count_
+    return {
+        "all": chosen.predict_proba(x),
+        "known": chosen.is_known(x, keep=0.5).astype(float),
+        "counts": counts,
+    }
+
+
+def answers_of_regressor(model):
+    frame = rounds_of_runs()[0][:4].assign(layer=0.25)
+    return {
+        "predicted": model.predict(frame),
+        "band": np.array(model.predict_band(frame)),
+        "rounds": model.rounds_,
+    }

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::zsl.ZslWarning")
 
 AT_LEAST = {
     **{"pile_0": 71, "pile_1": 82, "pile_4": 88, "labels_1": 76, "labels_4": 86, "labels_12": 90},
-    **{"unequal": 66, "some_labelled": 75, "wrong_found": 85, "sure_right": 90},
+    **{"unequal": 66, "some_labelled": 75, "wrong_found": 85, "sure_right": 90, "interval_holds": 75},
     **{"listed_known": 92, "unlisted_unknown": 30, "named_known": 90},
 }
 AT_MOST = {"absurd": 1, "absurd_no_pile": 1, "wrong_cost": 3, "interval_width": 35}

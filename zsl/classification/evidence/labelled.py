@@ -7,7 +7,8 @@ from torch import Tensor
 
 from zsl.storage import stored
 
-DEVIATIONS = 1.96  # held-out answers depend on each other, so this holds only about nine times in ten
+# For an interval that holds nine times in ten, and allows for the luck of as many later images too.
+DEVIATIONS = 1.645 * 2**0.5
 PILE_WORTH = 2  # in labels a class
 
 
