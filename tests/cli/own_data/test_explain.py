@@ -21,10 +21,8 @@ def test_training_images_are_named_and_shown(command, train, folder):
         np.testing.assert_allclose(pixels[0, 0], np.array(Image.open(file))[0, 0], atol=3)
 
     Path(named[0][0]).unlink()
-    assert (
-        f"Not shown. The image {named[0][0]}"
-        in command("explain", "again", "lime blue", "--picture", "w.svg").err
-    )
+    warned = command("explain", "again", "lime blue", "--picture", "w.svg").err
+    assert f"Not shown. The image {Path(named[0][0]).name}" in warned
 
 
 def test_a_class_with_no_text_is_explained_by_what_it_resembles(command, folder):

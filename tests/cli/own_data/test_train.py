@@ -102,7 +102,7 @@ def test_very_few_classes_still_give_a_model(train, command, count, model):
     wanted = ("class", "red lime", *(path.name for path in Path("photos").iterdir()))
     Path("flags.csv").write_text("\n".join(line for line in lines if line.startswith(wanted)))
     output = train("folds=5", "fold=0", *model).out
-    assert "no estimate" in output and "%" not in output
+    assert "S, classes with labelled images" in output and "U, " not in output
     assert "blue lime" in command("predict", "again", "photos/blue lime/0.png").out.splitlines()[1][20:]
 
 
@@ -141,20 +141,20 @@ def test_in_a_fold_a_text_with_no_known_word_is_only_a_warning(train):
     ],
 )
 def test_bad_input_is_refused_before_the_long_step(train, refusal, monkeypatch, change, override, message):
-    monkeypatch.delattr(Pixels, "extract")
+    monkeypatch.setattr(Pixels, "plan", lambda _: pytest.fail("the extraction started"))
     Path("flags.csv").write_text(Path("flags.csv").read_text().replace(*change))
     assert message in refusal(train, override)
 
 
 def test_an_image_past_the_limit_is_refused_before_the_long_step(train, refusal, monkeypatch):
-    monkeypatch.delattr(Pixels, "extract")
+    monkeypatch.setattr(Pixels, "plan", lambda _: pytest.fail("the extraction started"))
     monkeypatch.setattr(images, "MAX_PIXELS", 100)
     Image.new("RGB", (11, 10)).save("photos/yellow red/z.png")
     assert "z.png has more than 100 pixels" in refusal(train)
 
 
 def test_a_kernel_too_large_for_memory_is_refused_before_the_long_step(train, refusal, monkeypatch):
-    monkeypatch.delattr(Pixels, "extract")
+    monkeypatch.setattr(Pixels, "plan", lambda _: pytest.fail("the extraction started"))
     monkeypatch.setattr("zsl.arrays.free_memory", lambda device: 1000)
     assert "A kernel on 90 images of 9 classes needs" in refusal(train)
 
