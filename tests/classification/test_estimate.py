@@ -72,18 +72,3 @@ def test_a_look_alike_of_a_seen_class_gets_a_warning():
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         model.add_classes({"magpie": "black, white and long"})
-
-
-@pytest.mark.filterwarnings("ignore:.*resembles")
-def test_the_interval_of_u_holds_on_eight_new_birds(data_dir):
-    parts = [np.load(data_dir / f"birds/features/{name}.npz") for name in ("siglip-base", "dinov2-small")]
-    x, y = np.hstack([part["features"] for part in parts]).astype(np.float32), parts[0]["labels"]
-    held, widths = 0, []
-    for seed in range(20):
-        birds = np.random.default_rng(seed).permutation(np.unique(y))[:38].tolist()
-        seen, new = np.isin(y, birds[:30]), np.isin(y, birds[30:])
-        model = zsl.VisionLanguageClassifier().fit(x[seen], y[seen]).add_classes(birds[30:])
-        _, low, high = model.estimate().u
-        held += low <= class_mean(model, x[new], y[new]) <= high
-        widths.append(high - low)
-    assert held >= 16 and max(widths) <= 0.3

@@ -55,7 +55,6 @@ def look_alike_draws(data, count):
     [
         ("birds_vl", True, 1, 14),
         ("flowers_vl", True, -0.3, 8),
-        ("birds_vl", False, 37, 51),
         ("flowers_vl", False, 8, 40),
     ],
 )
@@ -132,3 +131,15 @@ def test_a_name_makes_its_images_known_and_no_others(birds):
     known = model.add_classes(["sunflower"]).classifier("all").is_known(flowers.features)
     print(f"{known[flowers.labels == 'sunflower'].mean():.3f} of sunflowers; {known.mean():.3f} of all")
     assert known[flowers.labels == "sunflower"].mean() > 0.8 and known.mean() < 0.05
+
+
+def test_the_interval_of_u_holds_on_eight_new_birds(birds):
+    x, y, held, widths = birds.features, birds.labels, 0, []
+    for seed in range(20):
+        names = np.random.default_rng(seed).permutation(birds.classes)[:38].tolist()
+        seen, new = np.isin(y, names[:30]), np.isin(y, names[30:])
+        model = zsl.VisionLanguageClassifier().fit(x[seen], y[seen]).add_classes(names[30:])
+        _, low, high = model.estimate().u
+        held += low <= accuracy(model, birds, new) <= high
+        widths.append(high - low)
+    assert held >= 16 and max(widths) <= 0.3

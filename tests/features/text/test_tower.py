@@ -162,7 +162,7 @@ def test_other_or_missing_files_are_named(checkpoint):
     save_file(weights, folder / "model.safetensors", {"format": "pt"})
     with pytest.raises(DownloadError):
         pinned.embed(TEXTS)
-    with pytest.raises(UnreadableFileError, match=r"final_layer_norm\.bias"):
+    with pytest.raises(UnsupportedError, match=r"final_layer_norm\.bias"):
         TextTower(str(folder)).embed(TEXTS)
     checkpoint[1].save_pretrained(folder)
     (folder / "tokenizer_config.json").unlink()
