@@ -83,7 +83,8 @@ def estimate(accuracy: tuple[float, float, float], model: Method | None, added: 
         still_right += (best == scores.targets)[scores.seen.argmax(1) == scores.targets].tolist()
     if added and still_right:  # the new classes take some of the others' images
         retained = float(np.mean(still_right)) ** (added / round(seen / 4)) ** CROWDING
-        s = Interval(*(retained * each for each in s))
+        # How many depends on which classes they are: from half as many to twice.
+        s = Interval(retained * s.expected, retained**2 * s.low, retained**0.5 * s.high)
     more_rivals, new_rivals = (seen + new - 1) / (seen - 1), held_out / len(trials) - 1
     return Estimate(
         s,
