@@ -34,6 +34,7 @@ def fit_map(
         tolerance: the relative gain below which it stops.
     """
     from scipy.optimize import Bounds, minimize
+    from threadpoolctl import threadpool_limits
 
     # Autograd cannot save a tensor that was made in inference mode, but it can save a copy.
     mean = mean.detach().clone()
@@ -53,5 +54,6 @@ def fit_map(
 
     bounds = Bounds(in_deviations(lowest, -math.inf), in_deviations(highest, math.inf))
     options = {"maxiter": max_iter, "ftol": tolerance}
-    found = minimize(objective, np.zeros(mean.numel()), jac=True, bounds=bounds, options=options)
+    with threadpool_limits(1, "blas"):  # SciPy's idle threads would spin on the cores that torch needs
+        found = minimize(objective, np.zeros(mean.numel()), jac=True, bounds=bounds, options=options)
     return weights_at(torch.from_numpy(found.x))

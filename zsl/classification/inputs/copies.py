@@ -25,7 +25,11 @@ def first_copies(sketches: np.ndarray, width: int) -> np.ndarray:
 
     # Without exact copies, a thousand blank frames do not make a million pairs.
     distinct, places = np.unique(sketches, axis=0, return_inverse=True)
-    pairs = KDTree(distinct).query_pairs(_radius(distinct, width), output_type="ndarray")
+    radius = _radius(distinct, width)
+    # Listing pairs is slow in so many dimensions, so it is left to the few rows that have a copy.
+    nearest = KDTree(distinct).query(distinct, [2], distance_upper_bound=radius)[0][:, 0]
+    copied = np.flatnonzero(np.isfinite(nearest))
+    pairs = copied[KDTree(distinct[copied]).query_pairs(radius, output_type="ndarray")]
     links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(distinct),) * 2)
     groups = connected_components(links, directed=False)[1][places.ravel()]
     return np.unique(groups, return_index=True)[1][groups]
