@@ -51,13 +51,14 @@ def _fit(classes: int, images: int) -> tuple[Measurement, MadeUpModel]:
     means = torch.cat([MadeUpTower("").embed(names.tolist()), normalize(torch.randn(classes, OTHERS))], 1)
     features = means[labels] + 0.3 * torch.randn(images, EMBEDDING + OTHERS)
     title = f"fit {classes:,} named classes, {images:,} images"
-    return measure(title, lambda: MadeUpModel(subject=None).fit(features, names[labels]))
+    model = MadeUpModel(subject=None)
+    return measure(title, lambda: model.fit(features, names[labels]).calibrate())[0], model
 
 
 def _add(model: MadeUpModel, count: int) -> Measurement:
     with quietly():
         return measure(
-            f"add {count:,} names", lambda: model.add_classes([f"new{at}" for at in range(count)])
+            f"add {count:,} names", lambda: model.add_classes([f"new{at}" for at in range(count)]).calibrate()
         )[0]
 
 
