@@ -39,7 +39,7 @@ class MadeUpModel(VisionLanguageClassifier):
 
 
 def run(quick: bool) -> list[Measurement]:
-    images, classes, names = (64, (4, 8), (2, 20)) if quick else (20_000, (200, 2_000), (1_000, 10_000))
+    images, classes, names = (64, (4, 8), (2, 20)) if quick else (20_000, (200, 2_000), (100, 1_000))
     _fit(3, 6)  # the imports
     (few, model), (many, _) = (_fit(count, images) for count in classes)
     some, more = (_add(model, count) for count in names)
