@@ -125,7 +125,7 @@ def test_a_pile_is_labelled_by_keyboard_and_no_label_is_lost(tabs, pile, model):
         page = tabs(address)
         expect(page.locator("#labelled")).to_have_text("24")
         page.get_by_role("button", name="Skipped").click()
-        expect(page.locator(".card img")).to_have_attribute("alt", second[1])
+        assert files_on(page) == [second[1]]
         press(page, "2", "Enter", labelled=25)
         expect(page.locator("#empty-title")).to_have_text("Nothing skipped")
         picture(page, "empty")

@@ -20,7 +20,7 @@ const CLASS_VIEW = { hint: "The model's guesses, the least sure first, and then 
 let status = null;
 let screen = { view: "next", name: "", cards: [], waiting: true };
 let current = 0; // the card that the keys act on
-let busy = false; // the cards are about to be replaced
+let busy = 0; // requests that are about to replace the cards
 let fault = null;
 
 // Requests go one after the other, so that they reach the disk in the order of the keys.
@@ -30,13 +30,13 @@ function inTurn(work) {
 }
 
 function replacing(work) {
-  setBusy(true);
-  inTurn(() => work().finally(() => setBusy(false)));
+  setBusy(busy + 1);
+  inTurn(() => work().finally(() => setBusy(busy - 1)));
 }
 
 function setBusy(value) {
   busy = value;
-  byId("cards").setAttribute("aria-busy", value);
+  byId("cards").setAttribute("aria-busy", value > 0);
 }
 
 // Actions
