@@ -77,6 +77,10 @@ class Reader:
         self.sides = [
             shared if each.least_side and each.shares_decoding else each.least_side for each in stages
         ]
+        self.key_ends = [
+            key_of(stage.settings, str(side))[:16] if stage.settings else None
+            for stage, side in zip(stages, self.sides, strict=True)
+        ]
         self.locks: dict[int, Lock] = {}
         crops = [each.crop_tensor for each in stages if each.crop_tensor and each.least_side]
         on_one_gpu = len({each.device for each in stages}) == 1 and stages[0].device.type == "cuda"
@@ -143,10 +147,8 @@ class Reader:
             with self.locks.setdefault(id(image), Lock()):  # an open file may be in the list twice
                 name, content, digest = _content_of(image)
         kept = not hasattr(image, "read")  # uploads must not fill the disk
-        keys = [
-            key_of(stage.settings, str(side), digest) if stage.settings and kept else None
-            for stage, side in zip(self.stages, self.sides, strict=True)
-        ]
+        start = bytes.fromhex(digest)  # so an image's entries lie side by side in the cache's index
+        keys = [start + end if end and kept else None for end in self.key_ends]
         return _File(place, name, content, digest, keys)
 
     def _prepared(self, file: _File, wanted: list[int]) -> dict[int, Sequence[np.ndarray]]:
