@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from scripts.update_docs import update
+from scripts.update_docs import SECTION, update
 from zsl.storage.homes import HOMES
 
 ROOT = Path(__file__).parents[1]
@@ -22,6 +22,12 @@ def test_a_measured_table_replaces_its_namesake_in_the_manual(tmp_path):
     (tmp_path / "output" / "tables.md").write_text("## a\n<!-- a:start -->new<!-- a:end -->")
     update(tmp_path / "docs", tmp_path / "output")
     assert (tmp_path / "docs" / "page.md").read_text() == page.format("new")
+
+
+def test_no_two_measured_tables_share_a_name():
+    pages = (page.read_text("utf-8") for page in ROOT.glob("docs/**/*.md"))
+    names = [name for text in pages for name in SECTION.findall(text)]
+    assert names and len(set(names)) == len(names)
 
 
 def test_every_stored_part_has_its_home_listed():

@@ -120,7 +120,7 @@ def sections(reports: Reports) -> dict[str, str]:
     )
     layout: dict[str, tuple[Callable[[Reports], str], Sequence[str]]] = {
         "main": (_all_metrics, FIVE_FOLD_RUNS),
-        "photographs": (_side_by_side, ("birds_ds", "birds_ds_photographs")),
+        "extracted": (_side_by_side, ("birds_ds", "birds_ds_photographs")),
         "splits": (_side_by_side, ("birds_random", "flowers_random", "birds_easy", "birds_hard")),
         "tuned": (_side_by_side, (*GENERALISED_RUNS, *TUNED_RUNS)),
         "together": (_together, GENERALISED_RUNS),
