@@ -14,7 +14,6 @@ from zsl.classification.evidence.space import damping_of, principal_axes, whiten
 from zsl.storage import stored
 
 MOST_AXES, MOST_IMAGES = 256, 4_096  # of the whitening
-RIDGE_IMAGES = 50  # with so few deviations from a mean, the ridge is twice the mean eigenvalue
 # The cosine at which a class of many labels draws level with a class of none. One of n labels is further from
 # its own images, so its level is lower by FEW · log(1 + MANY / n), as in Menon et al.'s logit adjustment.
 LEVEL, FEW, MANY = 0.4, 0.135, 10
@@ -40,9 +39,10 @@ class Discriminant:
         for half in 0, 1:
             tested = ranks % 2 == half
             damping = _damping(points[~tested], labels[~tested], classes)
+            white_sums = whitened(sums, damping)
             for rows in tested.nonzero()[:, 0].split(BLOCK):
                 held_out[rows] = _without_own(
-                    whitened(points[rows], damping), marks[rows], whitened(sums, damping), counts
+                    whitened(points[rows], damping), marks[rows], white_sums, counts
                 )
         damping = _damping(points, labels, classes)
         directions = normalize(whitened(sums, damping))
@@ -58,7 +58,7 @@ def _damping(points: Tensor, labels: Tensor, classes: int) -> Tensor:
     if not (free := len(points) - int((counts > 0).sum())):
         return points.new_zeros(points.shape[1], 1)
     deviations = points - marks @ (marks.T @ points / counts.clamp_min(1)[:, None])
-    ridge = deviations.square().sum() / points.shape[1] * (1 + RIDGE_IMAGES / free)
+    ridge = deviations.square().sum() / points.shape[1]  # the mean eigenvalue
     return damping_of(*principal_axes(deviations, min(MOST_AXES, free)), ridge.clamp_min(1e-6))
 
 

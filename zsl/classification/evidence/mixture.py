@@ -10,10 +10,9 @@ from zsl.storage import stored
 CONCENTRATION = 11.0  # logits for a cosine of 1
 LEVEL = 0.25  # the cosine at which a class with images draws level with a class that has none
 SHARPENING = 2.0  # of the beliefs that the directions are made from
-ROUNDS, STEP = 3, 0.7
+ROUNDS = 3
 # Nats between the classes' shares and even ones, at which the pull to even ones ends: at first, and later.
 FIRST_UNEVEN, UNEVEN = 2.5, 0.2
-MOST_PULL = 9.0
 ABSENT = 8.0  # logits off a class with no label and few images, where the prior has no trust at all
 LEAST_SHARE = 0.5  # the part of an even share that avoids that
 
@@ -46,11 +45,10 @@ def fit_mixture(members: Members, base: Tensor, weight: float) -> tuple[Mixture,
     times the mixture's are added.
     """
     points, free = members.points, members.free[:, None]
-    logits, beliefs = base, members.given
+    logits = base
     for at in range(ROUNDS):
         offsets = _share_offsets(logits, members, first=at == 0)
-        latest = torch.where(free, probabilities(SHARPENING * (logits + offsets)), members.given)
-        beliefs = beliefs.lerp(latest, STEP) if at else latest
+        beliefs = torch.where(free, probabilities(SHARPENING * (logits + offsets)), members.given)
         sums, mass = beliefs.T @ points, beliefs.sum(0)
         dots = points @ sums.T
         squares = sums.square().sum(1) - 2 * beliefs * dots + beliefs.square()
@@ -91,7 +89,7 @@ def _share_offsets(logits: Tensor, members: Members, first: bool) -> Tensor:
     plain = shares(offsets)
     unevenness = ((plain * plain.log()).sum() / classes).clamp_min(1e-6)
     # A few images a class are uneven by chance.
-    most = (free.sum() / classes / 2).clamp_max(MOST_PULL)
+    most = free.sum() / classes / 2
     labelled = ((labels > 0) & listed).sum() / classes
     pull = ((FIRST_UNEVEN if first else UNEVEN) / unevenness - 1).minimum(most)
     for _ in range(5):

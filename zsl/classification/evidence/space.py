@@ -9,7 +9,6 @@ from torch.nn.functional import normalize
 from zsl.classification.inputs.preparation import unit_length
 from zsl.storage import stored
 
-FIRST_BLOCK = 1.25  # its length, where the second has 1
 RIDGE_IMAGES, RIDGE_SHARE = 8.0, 0.005  # added to the scatter: so many images, and this share of all
 MOST_AXES = 128  # weaker ones vanish beside the ridge
 
@@ -49,7 +48,7 @@ def damping_of(scatter: Tensor, axes: Tensor, ridge: Tensor | float) -> Tensor:
 def _unit_blocks(x: Tensor, split: int | None) -> Tensor:
     if split is None or x.shape[1] <= split:
         return unit_length(x).float()
-    return torch.cat([FIRST_BLOCK * unit_length(x[:, :split]), unit_length(x[:, split:])], 1).float()
+    return torch.cat([unit_length(x[:, :split]), unit_length(x[:, split:])], 1).float()
 
 
 def principal_axes(rows: Tensor, most: int) -> tuple[Tensor, Tensor]:
