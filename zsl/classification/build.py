@@ -15,7 +15,8 @@ from zsl.classification.inputs.sampling import choose_centres, require_room
 from zsl.classification.methods.prototypes.estimator import ZeroShotClassifierCV
 from zsl.classification.methods.transfer.estimator import ZeroShotClassifier
 from zsl.classification.methods.transfer.svm.svm_dt import SVMDT
-from zsl.classification.methods.vision_language.estimator import DINOV2_WIDTH, VisionLanguageClassifier
+from zsl.classification.methods.vision_language.estimator import VisionLanguageClassifier
+from zsl.classification.methods.vision_language.towers import DINOV2_WIDTH
 from zsl.classification.model import ZeroShotEstimator
 from zsl.classification.text.descriptions import seen_descriptions
 from zsl.data.checks import class_findings, description_findings

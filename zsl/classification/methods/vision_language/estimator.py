@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from zsl.arrays import resolve_device
 from zsl.classification.class_list import ClassList
@@ -18,19 +17,16 @@ from zsl.classification.explanation.attribution import Explanation
 from zsl.classification.explanation.likeness import explain_by_likeness
 from zsl.classification.holdout import quietly
 from zsl.classification.inputs.feature_rows import FeatureRows
-from zsl.classification.inputs.held_images import NONE_OF_THESE, HeldImages
-from zsl.classification.inputs.preparation import Preparation, warn_of_drowned_features
+from zsl.classification.inputs.held_images import NONE_OF_THESE
+from zsl.classification.inputs.preparation import warn_of_drowned_features
 from zsl.classification.inputs.training_set import TrainingSet, encode_labels
 from zsl.classification.methods.vision_language.experts import Experts, VisionLanguageScores, expert_names
 from zsl.classification.methods.vision_language.image_space import block_widths, fit_image_space, unit_blocks
 from zsl.classification.methods.vision_language.prompts import (
-    VIEWS,
-    ClassEmbeddings,
-    ClassReader,
-    find_subject,
     spoken_names,
     warn_of_unreadable,
 )
+from zsl.classification.methods.vision_language.towers import TwoTowerEstimator
 from zsl.classification.methods.vision_language.transfer import (
     ClassTexts,
     MeanTransfer,
@@ -44,18 +40,15 @@ from zsl.classification.methods.vision_language.weights import (
     learn_weights,
     name_trust,
 )
-from zsl.classification.model import ESTIMATOR_FIELDS, ZeroShotEstimator
+from zsl.classification.model import ESTIMATOR_FIELDS
 from zsl.classification.text.descriptions import parse_descriptions, seen_descriptions
-from zsl.classification.unknown import NameTest
 from zsl.errors import DataError, DataWarning, SettingError, UnsupportedError, ZslError, listed
-from zsl.features import Concatenated, DINOv2, SigLIP
-from zsl.features.images.base import ImageFeatures, Images, as_sequence
+from zsl.features import SigLIP
+from zsl.features.images.base import ImageFeatures
 from zsl.features.locations import portable
 from zsl.features.text.base import Texts
-from zsl.features.text.tower import TextTower
 from zsl.storage import stored
 
-DINOV2_WIDTH = 384
 _FITTED = "_name_trust", "_weights", "_space", "_units", "_articles", "_transfer"
 
 
@@ -69,7 +62,7 @@ _FITTED = "_name_trust", "_weights", "_space", "_units", "_articles", "_transfer
     *_FITTED,
     *ESTIMATOR_FIELDS,
 )
-class VisionLanguageClassifier(ZeroShotEstimator):
+class VisionLanguageClassifier(TwoTowerEstimator):
     """Classifies by name as SigLIP does, and learns from labelled and unlabelled images how to do better.
 
     It needs no `fit` and no descriptions, and `fit` and `add_examples` teach it the same. Where some classes
@@ -106,9 +99,6 @@ class VisionLanguageClassifier(ZeroShotEstimator):
     reads_names = True
     is_calibrated = True
 
-    tower_: TextTower
-    _embeddings: ClassEmbeddings | None = None  # in the order of the class list
-
     def __init__(
         self,
         model: str | None = SigLIP.model,
@@ -144,26 +134,9 @@ class VisionLanguageClassifier(ZeroShotEstimator):
         bare = scores.biases.new_tensor([not texts for texts in described.values()])
         return replace(scores, biases=scores.biases - bare * caution(self._name_trust))
 
-    def extractor(self) -> ImageFeatures:
-        """`image_features` or, where that is None, the default for features of the model's width."""
-        if self.image_features is not None:
-            return self.image_features
-        default = self._default_extractor()
-        if getattr(self, "_extractor", None) != default:  # the one in use keeps its networks loaded
-            self._extractor = default
-        return self._extractor
-
-    def extract(self, images: Images) -> np.ndarray:
-        """The vision-language embedding of image files or PIL images, and then the other backbone's."""
-        return self.extractor().extract(as_sequence(images))
-
     def explain(self, name: Any, features: Any = None, top: int = 5, images: Any = None) -> Explanation:
         """The classes and labelled images that the added class `name`, or the images `features`, resemble."""
         return explain_by_likeness(self, name, features, top, images)
-
-    @property
-    def subject_(self) -> str | None:
-        return self._class_embeddings().subject if self._reads_text and self._class_list.names else None
 
     @property
     def name_trust_(self) -> float:
@@ -359,23 +332,6 @@ class VisionLanguageClassifier(ZeroShotEstimator):
     def _prior(self) -> WeightedColumns:
         return self._pile_prior() if self.unlabelled_count_ else self._names_prior()
 
-    def _names_prior(self) -> WeightedColumns:
-        names, sides = self._class_list.names, []
-        preparation = self._images.preparation if self._images else Preparation()
-        if self._reads_text:
-            texts = self._class_embeddings().plain
-            scores = VisionLanguageScores(class_array(names), texts, texts.new_zeros(len(texts)))
-            sides.append((scores, {name: at for at, name in enumerate(names)}, 1.0, 0.0))
-        return WeightedColumns.of(names, sides, preparation, self._device)
-
-    def _name_test(self) -> NameTest | None:
-        if not (self._reads_text and (names := set(self._text_only()))):
-            return None
-        read = self._class_embeddings()
-        texts = read.plain if read.views is None else read.views[:, VIEWS.index("name")]
-        rows = [at for at, name in enumerate(self._class_list.names) if name in names]
-        return None if read.bias is None else NameTest(texts[rows], read.bias)
-
     def _warn_of_added(self, names: list[Any]) -> None:
         if names and not self._reads_text:
             message = (
@@ -390,59 +346,6 @@ class VisionLanguageClassifier(ZeroShotEstimator):
     def _require_ready(self) -> None:
         """It needs no fit."""
 
-    # Reading texts
-
-    @property
-    def _reads_text(self) -> bool:
-        return self.model is not None and (self._images is None or self._images.preparation.split is not None)
-
-    @property
-    def _device(self) -> torch.device:
-        if self._images is not None:
-            return self._images.positions.device
-        return resolve_device(self.device) if self._embeddings is None else self._embeddings.plain.device
-
-    def _embedding_width(self) -> int:
-        if self._images is not None and self._images.preparation.split is not None:
-            return self._images.preparation.split
-        return (
-            self._tower().checkpoint().width if self._embeddings is None else self._embeddings.plain.shape[1]
-        )
-
-    def _no_images(self, features: Any) -> HeldImages:
-        rows = FeatureRows(features, self._device)
-        split = (
-            None if self.model is None or rows.width < self._embedding_width() else self._embedding_width()
-        )
-        return HeldImages.empty(
-            replace(rows.preparation, split=split), torch.zeros(0, rows.width, device=rows.device)
-        )
-
-    def _spoken(self, more: Sequence[Any] = ()) -> dict[Any, str]:
-        read_as = {
-            name: self._class_list.read_as.get(name, name) for name in [*self._class_list.names, *more]
-        }
-        read = spoken_names(read_as.values())
-        return {name: read[given] for name, given in read_as.items()}
-
-    def _readings(self) -> dict[Any, tuple[str, Any]]:
-        """Each class's name as it is read, and its description."""
-        read = self._spoken()
-        return {name: (read[name], texts) for name, texts in self._class_list.descriptions.items()}
-
-    def _class_embeddings(self) -> ClassEmbeddings:
-        if self._embeddings is None:
-            self._embeddings = self._embed(self._spoken(), self._texts_of(self._class_list.descriptions))
-        return self._embeddings
-
-    def _embed(self, read: Mapping[Any, str], described: Mapping[Any, Texts]) -> ClassEmbeddings:
-        tower, names, subject = self._tower(), [read[name] for name in described], self.subject
-        if self.prompt is not None or subject == "auto":
-            subject = None if self.prompt is not None else find_subject(tower, names, self.device)
-        plain = ClassReader(tower, subject, self.prompt).plain(names, list(described.values()), self.device)
-        checkpoint = tower.checkpoint()
-        return ClassEmbeddings(subject, (checkpoint.scale * plain).to(self._device), None, checkpoint.bias)
-
     def _read(self, described: Mapping[Any, Texts]) -> ClassTexts:
         """The classes' views and words. Those of the model's own classes are read once, and kept."""
         own, words = self._class_list.descriptions, read_words(self._articles, list(described.values()))
@@ -453,32 +356,3 @@ class VisionLanguageClassifier(ZeroShotEstimator):
             self._embeddings = replace(self._class_embeddings(), views=views)
         place = {name: at for at, name in enumerate(own)}
         return ClassTexts(views[[place[name] for name in described]], words)
-
-    def _views(self, described: Mapping[Any, Texts]) -> Tensor:
-        tower, read = self._tower(), self._spoken(list(described))
-        reader = ClassReader(tower, self.subject_, self.prompt)
-        views = reader.views([read[name] for name in described], described.values(), self.device)
-        return (tower.checkpoint().scale * views).to(self._device)
-
-    def _texts_of(self, descriptions: Any) -> dict[Any, Texts]:
-        self.check(descriptions)
-        return parse_descriptions(descriptions, names_suffice=True)  # type: ignore[return-value]
-
-    def _tower(self) -> TextTower:
-        """The same files, until `model` is set to another."""
-        if getattr(self, "_tower_of", None) != self.model:
-            self.tower_, self._tower_of = TextTower(str(self.model)).pinned(), self.model
-        return self.tower_
-
-    def _default_extractor(self) -> ImageFeatures:
-        """The checkpoint's image embedding and then, where the features have room for it, DINOv2-small."""
-        others = DINOV2_WIDTH
-        if self._images is not None:
-            others = self._images.width - self._embedding_width() if self._reads_text else -1
-        if others not in (0, DINOV2_WIDTH) or self.model is None:
-            raise UnsupportedError(
-                "The model has features of your own, so it cannot read images. "
-                "Give it features, or set image_features to their extractor."
-            )
-        first = self._tower().backbone(self.device)
-        return Concatenated([first, DINOv2(device=self.device)]) if others else first
