@@ -73,18 +73,18 @@ def _update_classifier(model: "ZeroShotEstimator", output: Any, args: argparse.N
     from zsl.cli.saved import class_names
     from zsl.results.folders import MANIFEST, SortedFolder
 
-    earlier, folder, moved = class_names(model), None, []
+    earlier, folder, filed = class_names(model), None, []
     if args.remove:
         _remove(model, Inputs.find(args.remove, "train"), args)
     if args.data and (args.data / MANIFEST).exists() and not args.labels:
-        moved = _learn_moves(model, folder := SortedFolder.open(args.data), args)
+        filed = _learn_moves(model, folder := SortedFolder.open(args.data), output.name, args)
     elif args.data:
         _learn_data(model, args)
     if args.unlabelled:
         _add_unlabelled(model, Inputs.find(args.unlabelled, "train"), args)
     model.save(output)
-    if folder and moved:
-        folder.forget(moved)
+    if folder and filed:
+        folder.mark_learned(filed, output.name)
     if new := [name for name in class_names(model) if name not in earlier]:
         say(f"Added the new class{'es' * (len(new) > 1)} {listed(new)}.")
         slips.warn_of_near_names(new, earlier, output)
@@ -117,24 +117,41 @@ def _learn_data(model: "ZeroShotEstimator", args: argparse.Namespace) -> None:
 
 
 def _learn_moves(
-    model: "ZeroShotEstimator", folder: "SortedFolder", args: argparse.Namespace
+    model: "ZeroShotEstimator", folder: "SortedFolder", learner: str, args: argparse.Namespace
 ) -> list["Filed"]:
-    """Learn the images that the user has filed, and return them."""
+    """Learn the images that the user has filed since the last update, and return all that she has filed."""
     from zsl import NONE_OF_THESE
     from zsl.cli.inputs import Inputs
+    from zsl.cli.saved import class_names
     from zsl.results.folders import DOUBTFUL, UNKNOWN
 
     filed = [image for image in folder.filed if image.folder != DOUBTFUL]
-    # The user's come last, so that one that was copied to its right folder gets that label.
-    moved = [image for image in filed if not folder.is_guess(image)]
-    learned = [image for image in filed if args.all and folder.is_guess(image)] + moved
-    if left := len(filed) - len(learned):
+    taken = [image for image in filed if args.all or not folder.is_guess(image)]
+    if left := len(filed) - len(taken):
         say(f"Not learned: {left:,} images that lie where `zsl sort` put them. If they are right, add --all.")
-    if learned:
+    # The user's come last, so that one that was copied to its right folder gets that label.
+    taken = list({image.digest: image for image in sorted(taken, key=folder.is_guess, reverse=True)}.values())
+    settled = {image for image in taken if folder.was_learned(image) and folder.learner == learner}
+    # Neither a guess, nor a move that another model has learned, is newer than a label of this one.
+    if old := [
+        each for each in taken if each not in settled and (folder.is_guess(each) or folder.was_learned(each))
+    ]:
+        block = Inputs([image.path for image in old]).whole(model, args.skip_unreadable)
+        held = zip(block.places, model.labels_of(block.features), strict=True)
+        settled |= {old[at] for at, label in held if label is not None}
+    if settled:
+        say(f"Learned before, and not moved since: {len(settled):,}.")
+    if fresh := [image for image in taken if image not in settled]:
+        lost = set(folder.classes.values()) - set(class_names(model))
+        if stale := sorted({image.folder for image in fresh if folder.classes.get(image.folder) in lost}):
+            raise DataError(
+                f"The model no longer has the class of {listed(stale)} in {folder.root}. Sort again, and "
+                "move what is left there to its class's folder. Or bring the class back with `zsl add-class`."
+            )
         names = folder.classes | {UNKNOWN: NONE_OF_THESE}
-        labels = [names.get(image.folder, image.folder) for image in learned]
-        _add_labelled(model, Inputs([image.path for image in learned]), labels, args)
-    return moved
+        labels = [names.get(image.folder, image.folder) for image in fresh]
+        _add_labelled(model, Inputs([image.path for image in fresh]), labels, args)
+    return taken
 
 
 def _add_labelled(

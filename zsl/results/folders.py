@@ -2,6 +2,7 @@
 
 A hidden manifest records where each image was put, by its content. An image that is still there holds only
 the model's guess, and is not learned as a label. Any other is the user's, and sorting again leaves it alone.
+It also records which moves were learned, since learning one again would undo a later correction.
 """
 
 import hashlib
@@ -24,6 +25,7 @@ from zsl.files import atomic_write, text_file
 MANIFEST = ".zsl-sort.json"
 FORMAT_VERSION = 1
 DOUBTFUL, UNKNOWN = "_doubtful", "_unknown"
+_RECORDED = "classes", "placed", "learned", "learner"
 
 
 class Step(NamedTuple):
@@ -49,6 +51,8 @@ class SortedFolder:
     root: Path
     classes: dict[str, Any] = field(default_factory=dict)  # by the name of the folder
     placed: dict[str, str] = field(default_factory=dict)  # the folder that each image was put in, by digest
+    learned: dict[str, str] = field(default_factory=dict)  # the folder that it was last learned from
+    learner: str = ""  # the name of that model's file
 
     @staticmethod
     def open(root: Path) -> "SortedFolder":
@@ -56,18 +60,14 @@ class SortedFolder:
             return SortedFolder(root)
         try:
             content = json.loads((root / MANIFEST).read_bytes())
-            version, folder = (
-                content["format_version"],
-                SortedFolder(root, content["classes"], content["placed"]),
-            )
+            if content["format_version"] == FORMAT_VERSION:
+                return SortedFolder(root, *(content[name] for name in _RECORDED))
         except (ValueError, KeyError, TypeError) as error:
             raise UnreadableFileError(f"{root / MANIFEST} is damaged. Sort into a new folder.") from error
-        if version != FORMAT_VERSION:
-            raise UnreadableFileError(f"{root} was sorted by a newer zsl. Upgrade zsl.")
-        return folder
+        raise UnreadableFileError(f"{root} was sorted by a newer zsl. Upgrade zsl.")
 
     def save(self) -> None:
-        content = {"format_version": FORMAT_VERSION, "classes": self.classes, "placed": self.placed}
+        content = {"format_version": FORMAT_VERSION} | {name: getattr(self, name) for name in _RECORDED}
         with text_file(self.root / MANIFEST) as file:
             json.dump(content, file)
 
@@ -91,11 +91,16 @@ class SortedFolder:
     def is_guess(self, image: Filed) -> bool:
         return self.placed.get(image.digest) == image.folder
 
-    def forget(self, images: Iterable[Filed]) -> None:
-        """Leave these to the user from now on, so that one which is moved back is a correction too."""
+    def was_learned(self, image: Filed) -> bool:
+        return self.learned.get(image.digest) == image.folder
+
+    def mark_learned(self, images: Sequence[Filed], learner: str) -> None:
+        """Moved ones are the user's from now on, so that one which is moved back is a correction too."""
         guesses = {image.digest for image in self.filed if self.is_guess(image)}
         for digest in {image.digest for image in images} - guesses:
             self.placed.pop(digest, None)
+        self.learned |= {image.digest: image.folder for image in images}
+        self.learner = learner
         self.save()
 
     def plan(self, images: Iterable[tuple[Path, str]]) -> list[Step]:

@@ -7,7 +7,7 @@ import pytest
 
 import zsl
 from tests.cli.own_data.conftest import draw
-from zsl.errors import OutputError
+from zsl.errors import DataError, OutputError
 from zsl.results.folders import SortedFolder
 
 SORT = ["sort", "run", "pile", "--output", "sorted", "--keep", "0.999999", "--sure", "0.01"]
@@ -84,6 +84,54 @@ def test_only_what_she_moved_is_learned_and_a_mistake_is_taken_back(command):
     assert labels("pile/monday/0.png", "pile/monday/1.png") == ["red blue", None]
     command("update", "run", "sorted", "--all")
     assert labels("pile/monday/1.png", "pile/tuesday/1.png") == ["red blue", "blue red"]
+
+
+@pytest.mark.parametrize("more", [[], ["--all"]])
+@pytest.mark.parametrize(
+    ("edit", "label"),
+    [
+        (["update", "run", "fix.csv"], "red blue"),
+        (["update", "run", "--remove", "pile/monday/0.png"], None),
+        (["rename-class", "run", "blue red", "ensign"], "ensign"),
+    ],
+)
+def test_a_move_is_learned_once_so_that_a_later_edit_stands(command, edit, label, more):
+    command(*SORT)
+    shutil.copy("sorted/red blue/0.png", "sorted/blue red/copied.png")
+    command("update", "run", "sorted", *more)
+    assert labels("pile/monday/0.png") == ["blue red"]
+    Path("fix.csv").write_text("image,label\npile/monday/0.png,red blue\n")
+    command(*edit)
+    command("update", "run", "sorted", *more)
+    assert labels("pile/monday/0.png") == [label]
+
+
+def test_a_guess_does_not_replace_a_label(command):
+    command(*SORT)
+    Path("fix.csv").write_text("image,label\npile/monday/0.png,blue red\n")
+    command("update", "run", "fix.csv")
+    command("update", "run", "sorted", "--all")
+    assert labels("pile/monday/0.png", "pile/monday/1.png") == ["blue red", "red blue"]
+
+
+def test_another_model_learns_the_moves_too(command):
+    shutil.copy("run/model.pt", "other.pt")
+    command(*SORT)
+    Path("sorted/red blue/0.png").rename("sorted/blue red/moved.png")
+    for model in "run", "other.pt":
+        command("update", model, "sorted")
+    assert zsl.load("other.pt").labels_of(["pile/monday/0.png"]) == ["blue red"]
+
+
+def test_a_move_into_a_renamed_class_s_old_folder_does_not_split_it(command, refusal):
+    command(*SORT)
+    command("rename-class", "run", "blue red", "ensign")
+    Path("sorted/red blue/0.png").rename("sorted/blue red/moved.png")
+    refusal(command, "update", "run", "sorted", kind=DataError)
+    command(*SORT)
+    Path("sorted/blue red/moved.png").rename("sorted/ensign/moved.png")
+    command("update", "run", "sorted")
+    assert labels("pile/monday/0.png") == ["ensign"]
 
 
 def test_her_own_folders_are_classes_and_none_of_these(command):
