@@ -11,13 +11,15 @@ The most useful come first. With no goal, the runs are those that would most low
 
 import argparse
 import csv
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from zsl.cli import options, runs
 from zsl.cli.columns import print_columns, say
 from zsl.cli.runs import suggest as suggest_runs
-from zsl.errors import SettingError
+from zsl.data.names import name_key
+from zsl.errors import OutputError, SettingError
 from zsl.outputs import check_output
 
 if TYPE_CHECKING:  # help must not wait for torch
@@ -60,7 +62,11 @@ def _suggest_images(model: "ZeroShotEstimator", args: argparse.Namespace) -> Non
     if not args.inputs:
         raise SettingError(f"Give the images to choose from: zsl suggest {args.model} pile/")
     check_output(
-        args.output, inputs=args.inputs, suffixes=[".csv"], replaceable=_is_unfilled, force=args.force
+        args.output,
+        inputs=args.inputs,
+        suffixes=[".csv"],
+        replaceable=partial(_is_replaceable, model),
+        force=args.force,
     )
     block = Inputs.find(args.inputs).whole(model, args.skip_unreadable)
     chosen = list(model.suggest(block.features, 10 if args.n is None else args.n))
@@ -79,7 +85,17 @@ def _suggest_images(model: "ZeroShotEstimator", args: argparse.Namespace) -> Non
     say(f"Wrote {args.output}. Fill in its column `label`, and give it to `zsl update`.")
 
 
-def _is_unfilled(path: Path) -> bool:
+def _is_replaceable(model: "ZeroShotEstimator", path: Path) -> bool:
+    """Whether it is a table of suggestions. One with labels that the model lacks is an error."""
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        rows = csv.DictReader(file)
-        return rows.fieldnames == list(COLUMNS) and not any(row["label"] for row in rows)
+        table = csv.DictReader(file, restval="")
+        if table.fieldnames != list(COLUMNS):
+            return False
+        given = {(Path(row["image"]).resolve(), name_key(row["label"])) for row in table if row["label"]}
+    pairs = zip(model.labelled_files_, model.labels_, strict=True)
+    if given - {(Path(image).resolve(), name_key(label)) for image, label in pairs if image}:
+        raise OutputError(
+            f"{path} has labels of yours that the model lacks. Give it to `zsl update` first, "
+            "or choose another --output. --force discards them."
+        )
+    return True

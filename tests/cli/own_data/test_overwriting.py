@@ -94,4 +94,7 @@ def test_a_new_fit_does_not_drop_what_was_added(command, refusal, addition):
 def test_suggestions_that_she_has_answered_are_not_replaced(command, refusal):
     command("suggest", "run", "new", "--output", "next.csv")
     Path("next.csv").write_text(Path("next.csv").read_text().replace(".png,,", ".png,lime blue,", 1))
-    refusal(command, "suggest", "run", "new", "--output", "next.csv", kind=OutputError)
+    assert "zsl update" in refusal(command, "suggest", "run", "new", "--output", "next.csv", kind=OutputError)
+    command("update", "run", "next.csv")
+    command("suggest", "run", "new", "--output", "next.csv")
+    assert ".png,lime blue," not in Path("next.csv").read_text()
