@@ -71,6 +71,10 @@ class DataWarning(ZslWarning):
     """Part of the input was left out, or looks like a mistake."""
 
 
+class NearNameWarning(DataWarning):
+    """A label made a new class, and may be a slip for one that the model had."""
+
+
 class ConvergenceWarning(ZslWarning):
     """A solver stopped before it met its tolerance."""
 

@@ -18,7 +18,8 @@ from zsl.classification.inputs.training_set import distinct_images, encode_label
 from zsl.classification.look_alikes import warn_of_look_alikes
 from zsl.classification.state import ModelState
 from zsl.classification.text.descriptions import parse_descriptions
-from zsl.errors import DataError, DataWarning, UnsupportedError, listed
+from zsl.data.names import near_pairs
+from zsl.errors import DataError, DataWarning, NearNameWarning, UnsupportedError, listed
 from zsl.features.images.base import Images, as_sequence
 
 Model = TypeVar("Model", bound="EditableModel")
@@ -88,7 +89,13 @@ class EditableModel(ModelState):
         if self._images is not None and images.labels == self._images.labels:
             self._images = images
             return self
-        return self._edit(self._class_list, images)
+        earlier = self._class_list.names
+        self._edit(self._class_list, images)
+        new = sorted(map(str, set(self._class_list.names) - set(earlier)))
+        for name, other in near_pairs(new, map(str, earlier)):
+            message = f"{name!r} is a new class. If it is {other!r}, join them with merge_classes."
+            warnings.warn(message, NearNameWarning, stacklevel=2)
+        return self
 
     def add_unlabelled(self: Model, features: Any) -> Model:
         """Learn from images with no labels. The classes need not be equally common there, nor all present."""

@@ -103,7 +103,8 @@ class ZeroShotEstimator(EditableModel):
 
         Returns:
             A data frame of `row` (among the labelled images, in the order given), `image` (its file, where
-            that is known), `label`, the `likelier` class, and that class's `probability`.
+            that is known), `label`, the `likelier` class, and that class's `probability`. Copies and removed
+            images take no row, so find one among your own features `x` by `labelled_rows(x) == row`.
         """
         _check_count(n)
         self._require_ready()

@@ -14,7 +14,7 @@ from importlib import import_module
 from typing import Any
 
 from zsl import __version__
-from zsl.errors import ZslError, ZslWarning
+from zsl.errors import NearNameWarning, ZslError, ZslWarning
 
 # As a shell reports a program that Ctrl-C or SIGTERM has stopped.
 INTERRUPTED, TERMINATED = 128 + signal.SIGINT, 128 + signal.SIGTERM
@@ -67,6 +67,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     with exit_on_sigterm(), faults_as_one_line(), warnings.catch_warnings():
         show_warnings_plainly()
+        warnings.simplefilter("ignore", NearNameWarning)  # a command gives its own way to undo the slip
         _run(command, arguments[1:])
 
 

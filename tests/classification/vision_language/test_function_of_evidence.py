@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 import zsl
-from zsl.errors import DataWarning, UnsupportedError
+from zsl.errors import DataWarning, NearNameWarning, UnsupportedError
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*resembles")
 
@@ -90,6 +90,14 @@ def test_label_errors_count_rows_in_the_order_given(aviary):
     errors = model.label_errors(3)
     assert list(errors) == ["row", "image", "label", "likelier", "probability"] and len(errors) == 3
     assert errors.loc[0, ["row", "label", "likelier"]].tolist() == [17, y[100], right]
+
+
+def test_a_label_that_is_nearly_a_class_s_name_is_warned_of(aviary):
+    x = aviary.train[0]
+    model = zsl.VisionLanguageClassifier(None).fit(x[:2], ["forest", "river"])
+    with pytest.warns(NearNameWarning) as caught:
+        model.add_examples(x[2:5], ["forrest", "highway", "river"])
+    assert len(caught) == 1 and "'forrest'" in str(caught[0].message)
 
 
 def test_taking_back_a_label_that_was_never_given_is_warned_of(aviary):
