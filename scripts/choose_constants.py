@@ -3,7 +3,8 @@
     python scripts/choose_constants.py domains/*.npz
 
 Each constant is tried lower and higher, one at a time. For a domain, the changes that help the *other*
-domains are then made together and scored on it. The draws are not those of the manual's tables.
+domains, and keep absurd names within their limit there, are then made together and scored on it. The draws
+are not those of the manual's tables.
 """
 
 import sys
@@ -35,7 +36,8 @@ CONSTANTS = {
 }
 FACTORS = 2 / 3, 3 / 2
 SEEDS = 2, 3, 4
-LEAST_GAIN = 0.05  # points; one image in each of 6 domains' draws is worth about that
+LEAST_GAIN = 0.05  # points, in the mean of the accuracies
+ABSURD, MOST_ABSURD = ["absurd, pile", "absurd, no pile"], 1.0  # percent of the images
 SIGLIP_WIDTH = 768
 
 Changes = Mapping[str, float]
@@ -54,12 +56,14 @@ class Case:
         unequal, some = draw.unequal_pile(), draw.shots(8, draw.labelled_classes)
         figures = {f"pile {n}": draw.accuracy(self._answers(draw.shots(n), draw.pile)) for n in (0, 1, 4)}
         figures |= {f"no pile {n}": draw.accuracy(self._answers(draw.shots(n), none)) for n in (1, 4)}
-        absurd = self._answers(draw.shots(4), draw.pile, absurd=True) >= len(draw.classes)
+        for title, pile in zip(ABSURD, (draw.pile, none), strict=True):
+            figures[title] = float(
+                np.mean(self._answers(draw.shots(4), pile, absurd=True) >= len(draw.classes))
+            )
         return figures | {
             "unequal": float(np.mean(self._answers(none, unequal, unequal) == draw.labels[unequal])),
             "H": draw.harmonic_mean(self._answers(some, draw.pile)),
             "H, 8 and 1": draw.harmonic_mean(self._answers(np.union1d(some, draw.shots(1)), none)),
-            "not absurd": 1 - float(absurd.mean()),
         }
 
     def _answers(
@@ -104,25 +108,28 @@ def candidates() -> list[tuple[str, float]]:
     return found
 
 
-def chosen(gains: pd.DataFrame) -> Changes:
-    """Of each constant, the value with the largest mean gain over these domains, where that is enough."""
-    means = gains.mean(axis=1).sort_values()
-    return dict(means[means > LEAST_GAIN].index.tolist())
+def table_of(domains: Mapping[str, list[Case]], changes: Changes) -> pd.DataFrame:
+    return pd.DataFrame({file: figures(cases, changes) for file, cases in domains.items()})
+
+
+def chosen(usual: pd.DataFrame, tried: Mapping[tuple[str, float], pd.DataFrame], files: list[str]) -> Changes:
+    """Of each constant, the value that gains most on these domains, where that is enough."""
+    gains = {
+        change: (table - usual)[files].drop(ABSURD).mean(axis=None)
+        for change, table in tried.items()
+        if table.loc[ABSURD, files].mean(axis=1).max() <= MOST_ABSURD
+    }
+    return dict(change for change in sorted(gains, key=gains.__getitem__) if gains[change] > LEAST_GAIN)
 
 
 def main(files: list[str]) -> None:
     domains = {file: cases_of(file) for file in files}
-    usual = pd.DataFrame({file: figures(cases, {}) for file, cases in domains.items()})
-    tried = {
-        (name, value): {file: figures(cases, {name: value}).mean() for file, cases in domains.items()}
-        for name, value in tqdm(candidates())
-    }
-    gains = pd.DataFrame(tried.values(), pd.Index(list(tried), tupleize_cols=False)) - usual.mean()
-    print("The gain in points from each change alone", gains.round(2).to_string(), sep="\n")
-    choices = {file: chosen(gains.drop(columns=file)) for file in files}
+    usual = table_of(domains, {})
+    tried = {(name, value): table_of(domains, {name: value}) for name, value in tqdm(candidates())}
+    choices = {file: chosen(usual, tried, [other for other in files if other != file]) for file in files}
     for file, changes in choices.items():
         print(f"Without {file}: {changes}")
-    print(f"With all domains: {chosen(gains)}")
+    print(f"With all domains: {chosen(usual, tried, files)}")
     left_out = pd.DataFrame({file: figures(cases, choices[file]) for file, cases in domains.items()})
     for title, table in ("As they are", usual), ("As chosen without that domain", left_out):
         print(title, table.assign(mean=table.mean(axis=1)).round(1).to_string(), sep="\n")
