@@ -5,7 +5,7 @@ examples:
   zsl remove-runs model.pt wrong.csv     (the runs in this table)
   zsl remove-runs model.pt --round 3     (all of one update)
 
-It prints what it removed. The later runs move up, so list them again before you remove more by number.
+It prints what it removed. The other runs keep their numbers.
 """
 
 import argparse
@@ -43,6 +43,7 @@ def run(args: argparse.Namespace) -> None:
     sheet = runs_sheet(model, sorted(rows))
     print_columns(sheet.header, sheet.as_text())
     say(f"Removed {len(rows):,} of {len(model.runs_):,} runs, and wrote {output}.")
+    say("Correct your own tables too: `zsl update` would learn these runs from them again.")
 
 
 def _rows_named(model: Any, typed: str, args: argparse.Namespace) -> list[int]:
@@ -53,9 +54,13 @@ def _rows_named(model: Any, typed: str, args: argparse.Namespace) -> list[int]:
 
     if re.fullmatch(r"[0-9]+(-[0-9]+)?(, ?[0-9]+(-[0-9]+)?)*", typed):
         spans = [sorted(map(int, each.split("-"))) for each in typed.split(",")]
-        if not all(span[0] >= 1 and span[-1] <= len(model.runs_) for span in spans):
-            raise SettingError(f"The runs are numbered 1 to {len(model.runs_)}, so there is no run {typed}.")
-        return [row for span in spans for row in range(span[0] - 1, span[-1])]
+        numbers = model.run_numbers_.tolist()
+        if absent := [end for span in spans for end in span if end not in numbers]:
+            raise SettingError(
+                f"There is no run {absent[0]}. The runs have numbers from {min(numbers)} to {max(numbers)}, "
+                "less those that were removed."
+            )
+        return [row for span in spans for row, number in enumerate(numbers) if span[0] <= number <= span[-1]]
     frame, y = read_measured(read_settings(options.typed_path(typed), model, decimal=args.decimal), model)
     given = pd.concat([frame, y.set_axis(model.output_names_, axis=1).dropna(axis=1, how="all")], axis=1)
     if not (found := is_among(given, model.runs_)).all():

@@ -52,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if not (args.data or args.unlabelled or args.remove):
+    if not (args.data or args.unlabelled or args.remove or args.descriptions):
         raise SettingError("Give the labelled images or the table of runs, or else --unlabelled or --remove.")
 
     from zsl.cli.saved import as_classifier, checked_output, open_model
@@ -73,6 +73,10 @@ def _update_classifier(model: "ZeroShotEstimator", output: Any, args: argparse.N
     from zsl.cli.saved import class_names
     from zsl.results.folders import MANIFEST, SortedFolder
 
+    if args.descriptions:
+        raise SettingError(
+            "Here --descriptions is for tables of runs. Describe classes with `zsl add-class`."
+        )
     earlier, folder, filed = class_names(model), None, []
     if args.remove:
         _remove(model, Inputs.find(args.remove, "train"), args)

@@ -1,33 +1,24 @@
-"""Where an output was measured: each column's range, the sums that all runs keep, and their combinations."""
+"""Where an output was measured: each column's range, the sums that the runs keep, and their combinations."""
 
 import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import nnls
 
 from zsl.data.names import near_pairs
+from zsl.data.sets.runs.sums import find_sums
 from zsl.errors import listed
 from zsl.regression.columns import Columns, NumberColumn
 from zsl.regression.hpm.conditions import HULL_MARGIN, ExtrapolationWarning
 
-# A sum may be off by rounding, as 3 × 33.3 is: by this share of its members' range.
-SUM_TOLERANCE = 0.02
 # A value is unusual for the rest of its row beyond this many deviations of the runs' own.
 UNUSUAL = 2.5
 
 
 class NewTaskWarning(ExtrapolationWarning):
     """A condition has a name that was never measured, so the prediction is that of a new task."""
-
-
-class Sum(NamedTuple):
-    """Columns that add up to `total` in every run, as a mixture's shares do."""
-
-    columns: list[Any]
-    total: float
 
 
 class Domain:
@@ -39,8 +30,7 @@ class Domain:
         self.numbers = [
             each for each in self.columns.values() if isinstance(each, NumberColumn) and each.varies
         ]
-        self.sums = _sums(runs[[each.name for each in self.numbers]])
-        self._slack = [(runs[names].sum(axis=1) - total).abs().max() for names, total in self.sums]
+        self.sums = find_sums(runs[[each.name for each in self.numbers]])
         design = self._design(runs)
         self._mean, centred = design.mean(0), design - design.mean(0)
         self._precision = np.linalg.inv(centred.T @ centred + 1e-3 * np.eye(design.shape[1]))
@@ -87,11 +77,13 @@ class Domain:
                 yield rows, f"{name!r} goes to {values.iloc[excess.argmax()]:g}, outside {measured}"
 
     def broken_sums(self, settings: pd.DataFrame) -> Iterator[tuple[np.ndarray, str]]:
-        for (names, total), slack in zip(self.sums, self._slack, strict=True):
-            sums = settings[names].sum(axis=1).to_numpy()
-            spans = [each.high - each.low for each in self.numbers if each.name in names]
-            if (rows := np.abs(sums - total) > max(1.001 * slack, SUM_TOLERANCE * np.median(spans))).any():
-                yield rows, f"{listed(names, 20)} sum to {sums[rows][0]:g}, and in every run to {total:g}"
+        for each in self.sums:
+            if (rows := each.is_broken(settings)).any():
+                found = settings[each.columns][rows].iloc[0].sum()
+                yield (
+                    rows,
+                    f"{listed(each.columns, 20)} sum to {found:g}, and in other runs to {each.total:g}",
+                )
 
     def unusual(self, settings: pd.DataFrame, ignored: Collection[Any] = ()) -> np.ndarray:
         """(rows, `numbers`): whether the value is far from what the runs pair with the rest of its row.
@@ -162,22 +154,3 @@ def warn_if_outside(domains: Mapping[Any, Domain], whole: Domain, settings: pd.D
 def described(setting: Any) -> str:
     """A row in words, such as `thickness=1.5, material=steel`."""
     return ", ".join(f"{key}={v:.4g}" if isinstance(v, float) else f"{key}={v}" for key, v in setting.items())
-
-
-def _sums(numbers: pd.DataFrame) -> list[Sum]:
-    """A member of a sum falls by what the others rise, so its regression on them has weights of 0 and 1."""
-    values, sums = numbers.drop_duplicates().to_numpy(float), list[Sum]()
-    centred: Any = np.linalg.qr(values - values.mean(0), mode="r") if len(values) > 2 else values[:0, :0]
-    for at in range(centred.shape[1] if centred.shape[1] > 1 else 0):
-        others = np.delete(np.arange(values.shape[1]), at)
-        weights = nnls(centred[:, others], -centred[:, at], maxiter=100 * len(others))[0]
-        members = [at, *others[weights > 0.5]]
-        for member in members[1:]:  # a narrow column can earn a weight from the sum's rounding alone
-            rest = [each for each in members if each != member]
-            if np.ptp(values[:, rest].sum(1)) <= np.ptp(values[:, members].sum(1)):
-                members = rest
-        totals, names = values[:, members].sum(1), numbers.columns[sorted(members)].tolist()
-        is_kept = np.ptp(totals) <= 2 * SUM_TOLERANCE * np.median(np.ptp(values[:, members], axis=0))
-        if is_kept and all(set(names) != set(other.columns) for other in sums):
-            sums.append(Sum(names, float(f"{np.median(totals):.10g}")))
-    return sums

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from zsl.data.sets.runs import Runs, read_descriptions
@@ -22,4 +23,9 @@ def fit_runs(
     described = read_descriptions(descriptions, names, decimal) if descriptions else None
     limits = {name: tuple(ends) for name, ends in (bounds or {}).items()}
     model = ZeroShotRegressor(data.conditions or None, device, seed, bounds=limits or None)
-    return model.fit(data.frame, data.y.squeeze(axis=1), descriptions=described)
+    model.fit(data.frame, data.y.squeeze(axis=1), descriptions=described)
+    if data.log is not None:  # nothing that is learned depends on these
+        model.log_ = replace(
+            model.log_, numbers=data.log["run"].to_numpy(), rounds=data.log["round"].to_numpy()
+        )
+    return model

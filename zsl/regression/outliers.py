@@ -30,6 +30,12 @@ def check_bounds(y: np.ndarray, bounds: Mapping[Any, tuple[float, float]], index
             )
 
 
+def check_sums(domain: Domain, settings: pd.DataFrame) -> None:
+    for rows, clause in domain.broken_sums(settings):
+        message = f"Row {settings.index[rows][0]}: {clause}. It is learned, so make sure that it is right."
+        warnings.warn(message, ExtrapolationWarning, stacklevel=3)
+
+
 def check_new_runs(
     models: Mapping[Any, OutputModel], domain: Domain, settings: pd.DataFrame, x: Tensor, y: np.ndarray
 ) -> None:
@@ -37,7 +43,8 @@ def check_new_runs(
     check_bounds(y, {name: model.bounds for name, model in models.items()}, settings.index)
     if questions := domain.possible_slips(settings):
         warnings.warn(f"{questions} It is learned as a new name.", DataWarning, stacklevel=3)
-    for _, clause in [*domain.beyond_ranges(settings), *domain.broken_sums(settings)]:
+    check_sums(domain, settings)
+    for _, clause in domain.beyond_ranges(settings):
         warnings.warn(
             f"{clause}. It is learned, so make sure that it is right.", ExtrapolationWarning, stacklevel=3
         )

@@ -17,11 +17,12 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from zsl.arrays import as_numpy, resolve_device
+from zsl.data.sets.runs.sums import Sum
 from zsl.errors import DataError, SettingError, UnknownNameError, listed
 from zsl.regression import measurements, outliers
 from zsl.regression.columns import Columns
 from zsl.regression.descriptions import read_descriptions
-from zsl.regression.domain import Domain, Sum, warn_if_outside
+from zsl.regression.domain import Domain, warn_if_outside
 from zsl.regression.output import OutputModel
 from zsl.regression.runs import RunLog, setting_keys
 from zsl.regression.search.goals import Goals
@@ -111,7 +112,9 @@ class ZeroShotRegressor(RegressorMixin, BaseEstimator):
         self.output_names_, self.is_one_output_ = names, np.ndim(y) == 1
         self.units_, self.described_ = dict(frame.attrs.get("units", {})), None
         self._describe(descriptions, settings)
-        return self._learn(RunLog.of(settings, values))
+        self._learn(RunLog.of(settings, values))
+        outliers.check_sums(self._domain, settings)
+        return self
 
     def updated(self, frame: pd.DataFrame, y: Any, descriptions: Any = None) -> "ZeroShotRegressor":
         """A copy that has learned these runs too, and any further `descriptions`.
@@ -309,6 +312,11 @@ class ZeroShotRegressor(RegressorMixin, BaseEstimator):
         return self.log_.rounds.copy()
 
     @property
+    def run_numbers_(self) -> np.ndarray:
+        """Each run's number in the commands. It stays when other runs are removed."""
+        return self.log_.numbers.copy()
+
+    @property
     def descriptions_(self) -> pd.DataFrame | None:
         """The numbers and texts that describe a condition's names."""
         if self.described_ is None:
@@ -318,7 +326,7 @@ class ZeroShotRegressor(RegressorMixin, BaseEstimator):
 
     @property
     def sums_(self) -> list[Sum]:
-        """The columns that have the same total in every run, and that total."""
+        """The columns that have the same total in all runs but a few slips, and that total."""
         return list(self._domain.sums)
 
     @property

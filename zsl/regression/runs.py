@@ -11,7 +11,7 @@ import pandas as pd
 from zsl.storage import stored
 
 
-@stored("run_log", "columns", "is_category", "y", "rounds")
+@stored("run_log", "columns", "is_category", "y", "rounds", "numbers")
 @dataclass(frozen=True)
 class RunLog:
     """The runs in the order given. `y` is (runs, outputs), with NaN where an output was not measured."""
@@ -20,6 +20,7 @@ class RunLog:
     is_category: dict[Any, bool]
     y: np.ndarray
     rounds: np.ndarray
+    numbers: np.ndarray  # from 1. A run keeps its own when others are removed.
 
     @staticmethod
     def of(settings: pd.DataFrame, y: np.ndarray) -> "RunLog":
@@ -29,7 +30,7 @@ class RunLog:
             name: settings[name].to_numpy(object if named else float, copy=True)
             for name, named in is_category.items()
         }
-        return RunLog(columns, is_category, y, np.zeros(len(y), dtype=int))
+        return RunLog(columns, is_category, y, np.zeros(len(y), dtype=int), np.arange(len(y)) + 1)
 
     @cached_property
     def settings(self) -> pd.DataFrame:
@@ -38,7 +39,7 @@ class RunLog:
 
     def __getitem__(self, rows: np.ndarray) -> "RunLog":
         columns = {name: values[rows] for name, values in self.columns.items()}
-        return RunLog(columns, self.is_category, self.y[rows], self.rounds[rows])
+        return RunLog(columns, self.is_category, self.y[rows], self.rounds[rows], self.numbers[rows])
 
     def merged(self, other: "RunLog") -> tuple["RunLog", np.ndarray]:
         """The log with a round of those runs that it lacks, and their measurements that are new, else NaN.
@@ -63,7 +64,8 @@ class RunLog:
                     y[run] = np.where(np.isnan(y[run]), new[row], y[run])
         columns = {name: np.r_[values, other.columns[name][is_new]] for name, values in self.columns.items()}
         rounds = np.r_[self.rounds, np.full(is_new.sum(), self.rounds.max() + 1)]
-        return RunLog(columns, self.is_category, np.r_[y, new[is_new]], rounds), new
+        numbers = np.r_[self.numbers, self.numbers.max() + 1 + np.arange(is_new.sum())]
+        return RunLog(columns, self.is_category, np.r_[y, new[is_new]], rounds, numbers), new
 
 
 def setting_keys(settings: pd.DataFrame) -> np.ndarray:

@@ -99,9 +99,32 @@ def test_a_refit_keeps_the_updates_or_is_refused(zsl_):
     with pytest.raises(SystemExit, match="--force"):
         zsl_(FIT)
     zsl_("list-runs m.pt --output log.csv")
-    before = zsl.load("m.pt").runs_
+    before, listing = zsl.load("m.pt").runs_, zsl_("list-runs m.pt")
     zsl_(FIT.replace("runs.csv", "log.csv"))
+    assert zsl_("list-runs m.pt") == listing
     pd.testing.assert_frame_equal(zsl.load("m.pt").runs_, before, check_dtype=False, check_categorical=False)
+
+
+def test_runs_keep_their_numbers_when_others_are_removed(zsl_):
+    write_new("new.csv", 10, 16.5, 23)
+    zsl_("update m.pt new.csv")
+    zsl_("remove-runs m.pt 25")
+    with pytest.raises(SystemExit, match="no run 25"):
+        zsl_("remove-runs m.pt 25")
+    zsl_("remove-runs m.pt 26")
+    assert zsl_("list-runs m.pt").splitlines()[-1].split() == ["27", "1", "1.5", "oak", "35", "23"]
+
+
+def test_descriptions_can_be_added_alone_and_a_refit_does_not_drop_them_or_the_bounds(zsl_, runs):
+    woods = [*runs.wood.unique(), "ash"]
+    pd.DataFrame({"wood": woods, "density": [0.5, 0.7, 0.6]}).to_csv("woods.csv", index=False)
+    zsl_(f"{FIT} --bounds sag=0:")
+    zsl_("update m.pt --descriptions woods.csv")
+    model = zsl.load("m.pt")
+    assert set(model.descriptions_.index) == set(woods) and len(model.runs_) == len(runs)
+    with pytest.raises(SystemExit, match="--bounds and --descriptions"):
+        zsl_(FIT)
+    zsl_(f"{FIT} --bounds sag=0: --descriptions woods.csv")
 
 
 def test_a_log_that_was_added_to_is_not_replaced(zsl_):
@@ -133,6 +156,7 @@ def test_a_log_that_was_added_to_is_not_replaced(zsl_):
         ("best m.pt --fixed wood=oak", "--maximise"),
         ("best m.pt --maximise sags", "'sag'"),
         ("suggest m.pt --maximise sag --subject-to \"__import__('os')\"", "import"),
+        ("best m.pt --maximise sag --fixed load=20 --range load=30:40", "'load' is fixed"),
         ("remove-runs m.pt 25", "1 to 24"),
         ("remove-runs m.pt slip.csv", "row 2"),
         ("evaluate m.pt runs.csv", "zsl explain"),

@@ -3,13 +3,14 @@
 import argparse
 import shlex
 import warnings
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from zsl.cli.columns import say
 from zsl.cli.runs import answers, is_regressor, search, shared
 from zsl.data.names import name_key
-from zsl.errors import DataWarning, ModelFileError, OutputError, SettingError
+from zsl.errors import DataWarning, ModelFileError, OutputError, SettingError, listed
 from zsl.files import locked
 from zsl.outputs import MARK, check_output, is_model
 
@@ -65,16 +66,17 @@ def run(args: argparse.Namespace) -> None:
     bounds = _bounds(args.bounds or [], list(data.y))
     with locked(args.output):
         if not args.force:
-            _refuse_losing_updates(args.output, data)
+            _refuse_losses(args.output, data, bounds, bool(args.descriptions))
         model = fit_runs(data, args.descriptions, bounds, args.device, args.seed, args.decimal)
         model.save(args.output)
+    say(*(f"{listed(names, 20)} sum to {total:g}, which a search keeps." for names, total, _ in model.sums_))
     say(model.summary(rivals=True))
     with plain_labels():
         save_figure(curves_figure(model, shared.LEVEL), picture)
     say(f"Wrote {args.output} and {picture}.")
 
 
-def _refuse_losing_updates(path: Path, data: Any) -> None:
+def _refuse_losses(path: Path, data: Any, bounds: Collection[str], is_described: bool) -> None:
     """Refuse to replace a model at `path` that holds anything which a fit on `data` would not bring back."""
     import pandas as pd
 
@@ -108,6 +110,12 @@ def _refuse_losing_updates(path: Path, data: Any) -> None:
         raise OutputError(
             f"{path} has runs from `zsl update` that {data.name} lacks, and that would be lost: "
             f"{len(lost):,}. Fit the table that `{command}` writes, {ways_out}."
+        )
+    dropped = ["--bounds"] * any(name in data.y and name not in bounds for name in earlier.bounds or ())
+    dropped += ["--descriptions"] * (earlier.descriptions_ is not None and not is_described)
+    if dropped:
+        raise OutputError(
+            f"{path} has {' and '.join(dropped)} that would be lost. Give them again, {ways_out}."
         )
 
 

@@ -20,20 +20,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(model: Any, args: argparse.Namespace) -> Any:
-    """The model with the runs of `args.data`, for the caller to save."""
-    from zsl.data.sets.runs import known_names, read_descriptions, read_measured, read_settings
+    """The model with the runs of `args.data` and any descriptions, for the caller to save."""
+    from zsl.data.sets.runs import read_measured, read_settings
     from zsl.data.sets.runs.matching import is_learned
 
+    if args.data is None:
+        runs = model.runs_  # which it has already
+        return model.updated(runs, runs[model.output_names_].to_numpy(), _descriptions(model, {}, args))
     table = read_settings(args.data, model, decimal=args.decimal)
     frame, y = read_measured(table, model)
-    descriptions = None
-    if args.descriptions:
-        names = {
-            name: list(dict.fromkeys([*known_names(model, name), *frame.get(name, ())]))
-            for name in model.categories_
-            if name in model.conditions_
-        }
-        descriptions = read_descriptions(args.descriptions, names, args.decimal)
+    descriptions = _descriptions(model, frame, args) if args.descriptions else None
     shared.ask_about_near_names(model, frame, args.new, () if descriptions is None else descriptions.index)
     new = y.mask(is_learned(model, frame, y)).dropna(how="all")
     errors = _errors_so_far(model, frame.loc[new.index], new, args)
@@ -44,6 +40,19 @@ def run(model: Any, args: argparse.Namespace) -> Any:
         say(f"{name}: the model missed them by {error:.3g} (RMSE), before it learned them.")
     _warn_of_corrections(model, frame, y, new, args)
     return updated
+
+
+def _descriptions(model: Any, frame: Any, args: argparse.Namespace) -> Any:
+    from zsl.data.sets.runs import known_names, read_descriptions
+
+    names = {
+        name: list(dict.fromkeys([*known_names(model, name), *frame.get(name, ())]))
+        for name in model.categories_
+        if name in model.conditions_
+    }
+    descriptions = read_descriptions(args.descriptions, names, args.decimal)
+    say(f"Described: {listed(descriptions.index, 10)}.")
+    return descriptions
 
 
 def _errors_so_far(model: Any, frame: Any, y: Any, args: argparse.Namespace) -> dict[str, float]:
@@ -71,7 +80,8 @@ def _errors_so_far(model: Any, frame: Any, y: Any, args: argparse.Namespace) -> 
 
 def _say_what_is_new(model: Any, updated: Any, given: int) -> None:
     before, after = len(model.runs_), len(updated.runs_)
-    numbers = f", numbered {before + 1}" + f" to {after}" * (after > before + 1) if after > before else ""
+    added = updated.run_numbers_[before:]
+    numbers = f", numbered {added[0]}" + f" to {added[-1]}" * (len(added) > 1) if len(added) else ""
     completed = (updated.runs_[:before].notna() > model.runs_.notna()).any(axis=1).sum()
     counts = {
         "Earlier runs that gained an output": completed,
@@ -115,7 +125,9 @@ def _warn_of_corrections(model: Any, frame: Any, y: Any, new: Any, args: argpars
         )
         share = is_given.groupby(model.rounds_[earlier.index]).transform("mean")
         is_repeated = [key in repeated for key in row_keys(earlier[frame.columns])]
-        replaced |= set(earlier.index[~is_given & ((share > 0.5) | np.array(is_repeated))] + 1)
+        replaced |= set(
+            model.run_numbers_[earlier.index[~is_given & ((share > 0.5) | np.array(is_repeated))]]
+        )
     if replaced:
         numbers = list(map(str, sorted(replaced)))
         command = shlex.join(["zsl", "remove-runs", str(args.output or args.model), *numbers])

@@ -95,6 +95,8 @@ class Region:
             raise SettingError(f"fixed must be a dict of one value for each column, not {fixed!r}.")
         if named := [name for name in ranges | steps if self.is_category[name]]:
             raise SettingError(f"{listed(named)} holds categories, which take levels, and no range or step.")
+        if both := [name for name in self.fixed if name in ranges | levels]:
+            raise SettingError(f"{listed(both)} is fixed, and has a range or values too. Give one of them.")
         levels |= {name: [value] for name, value in self.fixed.items()}
         self.given = [*levels, *ranges]
         self._ranged = set(levels | ranges) - set(self.fixed)
@@ -184,11 +186,11 @@ class Region:
         )
         values = {name: axis.at(places[name]) for name, axis in self.axes.items()}
         intervals = {name: axis for name, axis in self.axes.items() if isinstance(axis, Interval)}
-        for names, total in self.domains[0].sums:
+        for names, total, _ in self.domains[0].sums:
             _share_out(values, {name: intervals[name] for name in names if name in intervals}, names, total)
         if rounded:
             values |= {name: axis.rounded(values[name]) for name, axis in intervals.items()}
-            for names, total in self.domains[0].sums:
+            for names, total, _ in self.domains[0].sums:
                 for name in filter(intervals.__contains__, names):  # the first that can takes the rest
                     axis = intervals[name]
                     rest = total - np.sum([values[other] for other in names if other != name], axis=0)

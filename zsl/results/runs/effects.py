@@ -72,7 +72,7 @@ def _off_centre(column: pd.Series, is_category: bool) -> pd.Series:
 
 def _with_sums_kept(frame: pd.DataFrame, model: ZeroShotRegressor, given: list[Any]) -> pd.DataFrame:
     """The other parts of a blend make room for the `given` ones in proportion: Cox's direction."""
-    for names, total in model.sums_:
+    for names, total, _ in model.sums_:
         free, parts = [name for name in names if name not in given], frame[list(names)].astype(float)
         if free and len(free) < len(names):
             shares = parts[free] + 1e-12

@@ -116,10 +116,10 @@ class Sheet:
 
 
 def runs_sheet(model: ZeroShotRegressor, rows: Sequence[int] | None = None) -> Sheet:
-    """The model's runs, or these rows of `runs_`, each with its number from 1 and its round."""
+    """The model's runs, or these rows of `runs_`, each with its number and its round."""
     places = np.arange(len(model.runs_)) if rows is None else np.array(rows, dtype=int)
     runs = model.runs_.rename(columns=dict(zip(model.output_names_, output_names(model), strict=True)))
-    numbers = pd.DataFrame({"run": places + 1, "round": np.asarray(model.rounds_)[places]})
+    numbers = pd.DataFrame({"run": model.run_numbers_[places], "round": np.asarray(model.rounds_)[places]})
     sheet = Sheet.of_values(runs.iloc[places], model).beside(numbers, " number")
     return Sheet(sheet.header[-2:] + sheet.header[:-2], [row[-2:] + row[:-2] for row in sheet.rows])
 

@@ -45,6 +45,7 @@ def _regressor(node: Node) -> Node:
         "is_category": is_category,
         "y": np.array([runs[key] for key in keys]),
         "rounds": np.array([key[0] for key in keys]),
+        "numbers": np.arange(len(keys)) + 1,
     }
     encode = Encoder(None).encode
     kept = {field: state[field] for field in ("conditions", "random_state", "output_names", "is_one_output")}

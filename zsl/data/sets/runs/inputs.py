@@ -3,13 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
+import pandas as pd
 
 from zsl.data.formats.tables import Table
 from zsl.data.names import name_key
 from zsl.data.sets.runs.cells import filled, holds_dates, holds_numbers
-from zsl.errors import AmbiguousInputError, listed
+from zsl.data.sets.runs.sums import find_sums
+from zsl.errors import AmbiguousInputError, ZslError, listed
 
 # What zsl writes beside a table's own columns.
 ANSWER_ENDINGS = " predicted", " low", " high", " extrapolated"
@@ -43,12 +46,22 @@ def choose_inputs(table: Table, taken: Sequence[str], outputs: Sequence[str]) ->
         reasons |= dict.fromkeys(counters, "names the rows")
         inputs = [name for name in inputs if name not in counters]
     measured = [name for name in inputs if _looks_measured(table.cells(name))]
+    blends = _blends(table, inputs) if measured else []
+    # The parts of a blend are all set or all measured.
+    measured = [
+        name for name in measured if all(set(each) <= set(measured) for each in blends if name in each)
+    ]
     settings = [name for name in inputs if name not in measured]
     if measured and any(1 < len(set(table.cells(name))) <= len(table) / 2 for name in settings):
+        hints = "".join(
+            f" If you set the blend of {listed(each, 20)}, add those."
+            for each in blends
+            if each[0] in measured
+        )
         raise AmbiguousInputError(
             f"Which columns of {table.path} did you set? {listed(settings, 20)} repeat a few levels, while "
             f"{listed(measured, 20)} look measured, and would not be known before a run. Name those that you "
-            f"set, as in --inputs {','.join(settings)!r}. The measured ones may be --outputs."
+            f"set, as in --inputs {','.join(settings)!r}.{hints} The measured ones may be --outputs."
         )
     notes = [f"The inputs are the other columns: {listed(inputs, 20)}."] if inputs else []
     if reasons:
@@ -75,6 +88,15 @@ def why_no_input(table: Table, name: str, outputs: Sequence[str] = ()) -> str | 
     if is_id or is_pattern or _BOOKKEEPING.fullmatch(key):
         return "bookkeeping"
     return "remarks" if not holds_numbers(cells) and 2 * cells.count("") > len(cells) else None
+
+
+def _blends(table: Table, names: Sequence[str]) -> list[list[str]]:
+    """The groups of these columns that add up to one total."""
+    numbers = pd.DataFrame()
+    for name in names:
+        with suppress(ZslError):  # it is no column of numbers, or its fault is reported later
+            numbers[name] = table.quantities(name)[0]
+    return [each.columns for each in find_sums(numbers.dropna())]
 
 
 def _names_the_rows(cells: list[str]) -> bool:

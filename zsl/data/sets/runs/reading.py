@@ -41,6 +41,7 @@ class Runs:
     frame: pd.DataFrame  # the conditions, then the inputs, by the file's row numbers; `attrs` has the units
     y: pd.DataFrame  # NaN where an output was not measured
     notes: list[str] = field(default_factory=list)  # how the table was read, for the user
+    log: pd.DataFrame | None = None  # `run` and `round`, if the table is one that `zsl list-runs` wrote
 
 
 def read_runs(
@@ -101,7 +102,16 @@ def read_runs(
         notes.append(
             f"{name} holds {'dates, which count as days' if unit == DATE else f'numbers in {unit}'}."
         )
-    return Runs(str(rows.path), conditions, frame, y.iloc[measured], notes)
+    return Runs(str(rows.path), conditions, frame, y.iloc[measured], notes, _log_columns(rows))
+
+
+def _log_columns(table: Table) -> pd.DataFrame | None:
+    names = ["run", "round"]
+    cells = [table.cells(name) for name in names] if table.columns[:2] == names else []
+    if not cells or not all(cell.isdecimal() and len(cell) < 10 for column in cells for cell in column):
+        return None
+    log = pd.DataFrame(dict(zip(names, cells, strict=True))).astype(int)
+    return log if log["run"].is_unique and log["round"].min() == 0 else None
 
 
 def read_descriptions(
