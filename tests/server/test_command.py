@@ -53,6 +53,13 @@ def test_the_same_command_goes_on_and_a_deleted_model_comes_back(label, pile, tm
     assert labels_in(model, pile) == given
 
 
+def test_the_same_command_does_not_bring_back_a_class_that_another_took_out(label, tmp_path):
+    label(model := tmp_path / "model.pt", "--classes", "red,lime,blue", visit=answer_screen)
+    main(["rename-class", str(model), "lime", "blue", "--merge"])
+    label(model, "--classes", "red,lime,blue")
+    assert list(zsl.load(model).new_descriptions_) == ["red", "blue"]
+
+
 def test_one_class_is_told_from_none_of_these(label, pile, tmp_path):
     label(model := tmp_path / "model.pt", "--classes", "red", visit=lambda page: answer_screen(page, ["red"]))
     known = zsl.load(model).classifier("all").is_known(paths := sorted(pile.iterdir()))

@@ -72,6 +72,8 @@ def run(args: argparse.Namespace) -> None:
                 _resume(args, names, journal)
             else:
                 _start(args, names, journal)
+            if new := [name for name in names if name not in journal.former_names]:
+                journal.append(listed=new)
         store = Store(args.model, lambda: _open(args), pile, journal)
         session = Session(store)
         with working(session, store.model.image_features):
@@ -117,7 +119,7 @@ def _start(args: argparse.Namespace, names: list[str], journal: "Journal") -> No
 
 
 def _resume(args: argparse.Namespace, names: list[str], journal: "Journal") -> None:
-    """Add the classes that the model lacks, but for those that were renamed on the page."""
+    """Add the classes that the model lacks, but for those that it had and has lost to an edit."""
     from zsl.cli.saved import class_names
 
     # So that the command which started the model also goes on with it.
@@ -129,8 +131,10 @@ def _resume(args: argparse.Namespace, names: list[str], journal: "Journal") -> N
     model = _open(args)
     if args.prompt not in (None, getattr(model, "prompt", None)):
         raise SettingError(f"{args.model} has another prompt. Leave --prompt out, or choose another --model.")
-    known = match_names(names, [*class_names(model), *journal.former_names])
-    if lacking := [name for name in names if name not in known]:
+    known, former = match_names(names, class_names(model)), match_names(names, journal.former_names)
+    if gone := [name for name in former if name not in known]:
+        say(f"Renamed or removed, and not added again: {listed(gone)}.")
+    if lacking := [name for name in names if name not in known | former]:
         model.add_classes(lacking).save(args.model)
         say(f"Added to {args.model}: {listed(lacking)}.")
 

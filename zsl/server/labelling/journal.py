@@ -32,7 +32,7 @@ class Journal:
         confirmed: the images whose present label was given twice.
         history: the entries that can be undone, the most recent last.
         curve: the accuracy estimates, by rising number of labels.
-        former_names: the names that classes had before they were renamed.
+        former_names: the names that `--classes` has listed, or that classes had before they were renamed.
     """
 
     def __init__(self, model: Path) -> None:
@@ -96,6 +96,8 @@ class Journal:
                     table.update({key: new for key, answer in table.items() if answer == old})
                 for each in changes:
                     each.update({field: new for field in ("answer", "before") if each[field] == old})
+            case {"listed": names}:
+                self.former_names += names
             case {"estimate": point}:
                 self.curve = [*(each for each in self.curve if each["labels"] < point["labels"]), point]
 
