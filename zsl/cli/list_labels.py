@@ -7,16 +7,20 @@ examples:
 """
 
 import argparse
+import warnings
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from zsl.cli import options
 from zsl.cli.columns import print_columns, say
-from zsl.errors import SettingError
+from zsl.errors import DataWarning, SettingError, listed
 from zsl.outputs import check_output
 from zsl.results.exchange import Answer, is_exchange, write_exchange
 
 if TYPE_CHECKING:  # help must not wait for torch
     from zsl.classification.model import ZeroShotEstimator
+
+LOST = "not found: "
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -60,7 +64,13 @@ def run(args: argparse.Namespace) -> None:
     if args.output is None:
         print_columns(header, [[str(cell) for cell in row] for row in rows])
         return
+    if lost := [row for row in rows if row[1].startswith(LOST)]:
+        names = listed(row[1].removeprefix(LOST) for row in lost)
+        fate = "left out" if args.format else "marked"
+        message = f"Images that are no longer where the model saw them are {fate}: {names}."
+        warnings.warn(f"{message} Give them to `zsl update` again.", DataWarning, stacklevel=2)
     if args.format:
+        rows = [row for row in rows if not row[1].startswith(LOST)]
         answers = [Answer(image, None if label == NONE_OF_THESE else label) for _, image, label, *_ in rows]
         write_exchange(args.output, args.format, answers, class_names(model))
     else:
@@ -68,13 +78,18 @@ def run(args: argparse.Namespace) -> None:
     say(f"Wrote {args.output}. Labels: {len(rows):,}.")
 
 
+def _shown(image: str | None) -> str:
+    """A lost file's bare name must not pass for a path, as another photograph may have that name now."""
+    return f"{LOST}{image}" if image and not Path(image).is_absolute() else image or ""
+
+
 def _labels(model: "ZeroShotEstimator") -> list[tuple[Any, ...]]:
     pairs = zip(model.labelled_files_, model.labels_, strict=True)
-    return [(row, image or "", label) for row, (image, label) in enumerate(pairs)]
+    return [(row, _shown(image), label) for row, (image, label) in enumerate(pairs)]
 
 
 def _errors(model: "ZeroShotEstimator", count: int) -> list[tuple[Any, ...]]:
     return [
-        (each.row, each.image or "", each.label, each.likelier, f"{each.probability:.3f}")
+        (each.row, _shown(each.image), each.label, each.likelier, f"{each.probability:.3f}")
         for each in model.label_errors(count).itertuples()
     ]

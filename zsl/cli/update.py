@@ -171,6 +171,13 @@ def _add_labelled(
     model.add_examples(block.features, given, files=block.names if images.images else None)
     new, same = held.count(None), sum(a == b for a, b in zip(given, held, strict=True))
     say(f"Labelled images: {new:,} new, {len(given) - new - same:,} corrected, {same:,} held already.")
+    changes = [
+        f"{name} ({was} to {now})"
+        for name, was, now in zip(block.names, held, given, strict=True)
+        if was not in (None, now)
+    ]
+    if changes:
+        say(f"Corrected: {listed(changes, 10)}.")
 
 
 def _add_unlabelled(model: "ZeroShotEstimator", images: "Inputs", args: argparse.Namespace) -> None:

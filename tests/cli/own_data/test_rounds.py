@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 import zsl
+from tests.cli.own_data.conftest import draw
 from zsl.data.sets.own import read_own
-from zsl.errors import DataError
+from zsl.errors import DataError, ZslError
 
 pytestmark = pytest.mark.usefixtures("folder")
 NEW = [f"new/{flag} {number}.png" for flag in ("lime blue", "red yellow", "yellow lime") for number in (0, 1)]
@@ -65,6 +66,18 @@ def test_unlabelled_images_are_kept_and_removed(command, refusal):
     command("update", "run", "--remove", *NEW[:2])
     assert zsl.load("run/model.pt").unlabelled_count_ == 4
     refusal(command, "update", "run", "--remove", NEW[0], kind=DataError)
+
+
+def test_a_label_is_not_exported_for_another_photograph_of_the_same_name(command, refusal):
+    draw("red blue", Path("card/red blue/camera.png"), 40)
+    command("update", "run", "card")
+    Path("card/red blue/camera.png").unlink()
+    draw("blue red", Path("card/camera.png"), 41)
+    Path("card/camera.png").write_bytes(Path("card/camera.png").read_bytes() + b"\0" * 999)
+    assert "camera.png" in command("list-labels", "run", "--output", "labels.csv").err
+    assert "camera.png" in refusal(command, "update", "run", "labels.csv", kind=ZslError)
+    command("list-labels", "run", "--output", "labels.json", "--format", "fiftyone")
+    assert "camera.png" not in Path("labels.json").read_text()
 
 
 @pytest.mark.parametrize("form", [[], ["--format", "fiftyone"], ["--format", "label-studio"]])

@@ -319,6 +319,7 @@ def _table(file: LabelFile) -> Labels:
         ranks = zip(table.row_numbers, map(name_key, table.cells("rank")), strict=True)
         rows = {at: rows[at] for at, rank in ranks if not rank.isdecimal() or rank == "1"}
     note = f"the image is the column {images!r}, and " * bool(images) + f"the class is {source}"
+    note += ", unless `known` is false" * predicted
     return Labels(list(rows.values()), note, list(rows), column, predicted)
 
 
