@@ -183,7 +183,8 @@ def test_a_large_jpeg_is_decoded_reduced_and_upright_unless_the_model_was_traine
     exif, sizes, cropped = Image.Exif(), [], Preprocessing.cropped
     exif[0x0112] = 6  # turned on its side
     Image.open(photos[0]).resize((1600, 1200)).save(large := tmp_path / "large.jpg", exif=exif)
-    ResNet(str(timm_folder[0])).preprocessing()
+    # A first use crops pictures of its own, to check the preprocessing and, on some processors, bfloat16.
+    ResNet(str(timm_folder[0])).extract(photos[:1])
     monkeypatch.setattr(Preprocessing, "cropped", lambda *both: sizes.append(both[1].size) or cropped(*both))
     storage.save(ResNet(str(timm_folder[0]), approximate=False), tmp_path / "model.pt")
     plain = zsl.load(tmp_path / "model.pt").extract([large])
