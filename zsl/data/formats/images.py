@@ -4,14 +4,19 @@ import io
 import os
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
 from PIL import ExifTags, Image, ImageCms, TiffImagePlugin, UnidentifiedImageError
 
+from zsl.data.formats.deep_pixels import (
+    grey_in_eight_bits,
+    is_deep_grey,
+    with_deep_colour,
+    with_true_byte_order,
+)
 from zsl.errors import UnreadableFileError
 from zsl.memory import available_memory
 
@@ -24,7 +29,7 @@ IMAGE_SUFFIXES = frozenset(
 )
 # Only plain raster formats: Pillow would hand an EPS file to Ghostscript, whatever its name.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF", "HEIF")
-_LEFT_BEHIND = ("__macosx", "thumbs.db", "desktop.ini", "@eadir")
+_LEFT_BEHIND = ("__macosx", "thumbs.db", "desktop.ini", "@eadir", "@__thumb", "$recycle.bin", "#recycle")
 _LARGE, _BYTES_A_PIXEL = 2**22, 16  # from this many pixels, there must be memory for a few copies
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -35,8 +40,6 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-# Pillow keeps the high byte of 16-bit colour. Read in the other byte order, the file gives the low one.
-_OTHER_BYTE_ORDER = {"16B": "16L", "16L": "16B", "16N": "16B"}
 
 
 def open_image(source: Source, least_side: int | None = None) -> Image.Image:
@@ -50,7 +53,7 @@ def open_image(source: Source, least_side: int | None = None) -> Image.Image:
         pixels = image.width * image.height
         if pixels > _LARGE and pixels * _BYTES_A_PIXEL > available_memory():
             raise MemoryError
-        return as_seen(_with_deep_colour(image, source), copy=False)
+        return as_seen(with_deep_colour(image), copy=False)
 
 
 def decode_image(data: bytes, least_side: int | None = None, name: str = "upload") -> Image.Image:
@@ -65,10 +68,10 @@ def as_seen(image: Image.Image, copy: bool = True) -> Image.Image:
 
     Without `copy`, the result may be `image` itself.
     """
-    image.load()  # which already turns a TIFF
+    with_true_byte_order(image).load()  # which already turns a TIFF
     turn, profile, alpha = _turn(image), image.info.get("icc_profile"), None
-    if image.mode.startswith("I") or image.mode == "F":
-        image, profile = Image.fromarray(_eight_bits(_deep_grey(image))), None
+    if is_deep_grey(image):
+        image, profile = grey_in_eight_bits(image), None
     elif image.has_transparency_data:
         image = image.convert("RGBA")
         alpha = image.getchannel("A")
@@ -143,7 +146,9 @@ def _opened(source: Source) -> Iterator[Any]:
     warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
     warnings.filterwarnings("ignore", module=r"PIL\.(Tiff|Jpeg)ImagePlugin")  # about odd EXIF tags
     try:
-        with Image.open(source, formats=formats) as image:
+        # Given a path, Pillow maps a plain TIFF into memory, and then garbles one that is on its side.
+        stream = Path(source).open("rb") if isinstance(source, str | os.PathLike) else nullcontext(source)  # noqa: SIM115
+        with stream as file, Image.open(file, formats=formats) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             yield image
@@ -176,56 +181,3 @@ def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
         if not ImageCms.getProfileDescription(own).startswith(("sRGB IEC", "sRGB built-in")):
             return ImageCms.buildTransform(own, ImageCms.createProfile("sRGB"), mode, "RGB")
     return None
-
-
-def _deep_grey(image: Any) -> np.ndarray:
-    """The values, with the two of TIFF's tags that Pillow ignores: unsigned in 32 bits, and white at zero."""
-    values, tags = np.asarray(image), getattr(image, "tag_v2", {})
-    if values.dtype == np.int32 and tags and tags.get(TiffImagePlugin.SAMPLEFORMAT, (1,)) == (1,):
-        values = values.view(np.uint32)
-    return np.nanmax(values) - values if tags.get(TiffImagePlugin.PHOTOMETRIC_INTERPRETATION) == 0 else values
-
-
-def _with_deep_colour(image: Any, source: Source) -> Image.Image:
-    """The image itself, unless it has 16 bits a colour: those are scaled as deep grey is."""
-    is_colour = image.mode in ("RGB", "RGBA") and image.format in ("PNG", "TIFF")
-    arguments = image.tile[0].args if is_colour else ""
-    bands, _, order = (arguments if isinstance(arguments, str) else arguments[0]).partition(";")
-    if bands == "R" and image.tag_v2[TiffImagePlugin.BITSPERSAMPLE][0] > 8:  # Pillow would give noise
-        raise ValueError("it has 16 bits a colour in separate planes")
-    if order not in _OTHER_BYTE_ORDER or bands not in ("RGB", "RGBA", "RGBX"):
-        return image
-    swapped = f"{bands};{_OTHER_BYTE_ORDER[order]}"
-    pixels = np.array(image)
-    low: Any = Image.open(source, formats=[image.format])
-    with low:
-        low.tile = [
-            tile._replace(args=swapped if isinstance(tile.args, str) else (swapped, *tile.args[1:]))
-            for tile in low.tile
-        ]
-        pixels[..., :3] = _eight_bits((pixels.astype(np.uint16) << 8 | np.asarray(low))[..., :3])
-    scaled = Image.fromarray(pixels)
-    scaled.info = image.info
-    return scaled
-
-
-def _eight_bits(values: np.ndarray) -> np.ndarray:
-    """Deep pixels, scaled by their type's range if they fill half of it, and else stretched to their own.
-
-    Microscopes and thermal cameras use a small part of 16 bits, and no tag says which.
-    """
-    values = values.astype(np.float64 if values.dtype.itemsize > 2 else np.float32)
-    if not (finite := np.isfinite(values)).all():
-        values[~finite] = values[finite].min() if finite.any() else 0
-    least, most = values.min(), values.max()
-    # A value counts once a neighbour reaches it too, so that a hot or dead pixel does not set the range.
-    pairs = [(each[1:], each[:-1]) for each in (values, values.swapaxes(0, 1)) if len(each) > 1]
-    low = min((np.maximum(*pair).min() for pair in pairs), default=least)
-    high = max((np.minimum(*pair).max() for pair in pairs), default=most)
-    ranges = [(0, white) for white in (1, 255, 65535) if least >= 0 and most <= white] + [(least, most)]
-    if high > low:
-        ranges = [(black, white) for black, white in ranges if white - black <= 2 * (high - low)]
-    elif most > least:  # lone bright points are all that there is
-        ranges = [(least, most)]
-    black, white = ranges[0] if ranges else (low, high)
-    return ((values - black) * (255 / (white - black or 1))).clip(0, 255).round().astype(np.uint8)
