@@ -6,6 +6,7 @@ from scipy.io import savemat
 
 from zsl.data.checks import class_findings
 from zsl.data.layouts.feature_files import holds_features
+from zsl.data.layouts.parts import MissingPartError
 from zsl.data.sets.own import load_own, read_own
 from zsl.errors import AmbiguousInputError, DataError, UnreadableFileError
 
@@ -22,6 +23,7 @@ def labelled(images, **options):
         ("seg_train/seg_train", "seg_test"),
         ("Training", "valid"),
         ("birds_train", "birds_test"),
+        ("train_cropped", "val_raw"),
     ],
 )
 def test_training_and_testing_each_read_their_own_part(files, train, test):
@@ -241,3 +243,93 @@ def test_a_first_image_is_never_lost_as_a_header(files, text):
     files("1.jpg 2.jpg 3.jpg", {"t.csv": text})
     with pytest.raises(UnreadableFileError, match=r"1\.jpg"):
         labelled("t.csv")
+
+
+def test_a_column_of_folders_tells_namesakes_apart(files):
+    files("1.jpg 2.jpg day2/2.jpg", {"l.csv": "folder,filename,label|.,1.jpg,jay|day2,2.jpg,wren"})
+    assert labelled("l.csv") == {"1.jpg": "jay", "day2/2.jpg": "wren"}
+
+
+def test_a_column_of_folders_that_are_gone_is_passed_over(files):
+    files("img/1.jpg img/2.jpg", {"l.csv": "folder,filename,label|may,1.jpg,jay|june,2.jpg,wren"})
+    assert labelled("l.csv") == {"img/1.jpg": "jay", "img/2.jpg": "wren"}
+
+
+@pytest.mark.parametrize("other", ["masks", "thumbnails"])
+def test_an_absent_image_is_not_taken_from_a_folder_that_the_others_passed_over(files, other):
+    files(f"img/1.jpg img/3.jpg {other}/1.png {other}/2.png {other}/3.png")
+    files(texts={"l.csv": "filename,label|1.jpg,jay|2.jpg,jay|3.jpg,wren"})
+    with pytest.raises(UnreadableFileError, match=r"2\.jpg"):
+        labelled("l.csv")
+
+
+@pytest.mark.parametrize("source", ["d", "d/metadata.csv"])
+@pytest.mark.parametrize("folders", [("train/", "test/"), ("", "")])
+def test_one_table_of_images_in_train_and_test_folders_has_their_parts(files, source, folders):
+    rows = "file_name,label|{0}1.jpg,jay|{0}2.jpg,wren|{1}3.jpg,jay|{1}4.jpg,wren".format(*folders)
+    files("d/train/1.jpg d/train/2.jpg d/test/3.jpg d/test/4.jpg", {"d/metadata.csv": rows})
+    assert labelled(source) == {"d/train/1.jpg": "jay", "d/train/2.jpg": "wren"}
+    assert labelled(source, part="test") == {"d/test/3.jpg": "jay", "d/test/4.jpg": "wren"}
+
+
+def test_a_table_that_is_named_for_a_part_overrules_the_folders(files):
+    files("train/1.jpg val/2.jpg", {"trainval.csv": "path,label|train/1.jpg,jay|val/2.jpg,wren"})
+    assert labelled("trainval.csv") == {"train/1.jpg": "jay", "val/2.jpg": "wren"}
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [("mode", "TRAIN", "VALIDATE"), ("phase", "train", "test_seen"), ("use_for_training", "yes", "no")],
+)
+def test_other_words_for_the_parts(files, cells):
+    files("1.jpg 2.jpg 3.jpg", {"l.csv": "path,label,{0}|1.jpg,a,{1}|2.jpg,b,{1}|3.jpg,a,{2}".format(*cells)})
+    assert labelled("l.csv") == {"1.jpg": "a", "2.jpg": "b"}
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "path,label,data_split|1.jpg,a,0|2.jpg,b,0|3.jpg,a,1",
+        "path,name,breed|1.jpg,Rex,pug|2.jpg,Bo,pug|3.jpg,Kit,collie",
+    ],
+)
+def test_a_column_that_may_mean_two_things_is_asked_about(files, rows):
+    files("1.jpg 2.jpg 3.jpg", {"l.csv": rows})
+    with pytest.raises(AmbiguousInputError):
+        labelled("l.csv")
+
+
+def test_masks_within_a_class_are_left_out(files):
+    files("d/a/images/1.png d/a/masks/1.png d/a/masks/9.png d/b/2.png d/b/2_mask.png d/b/3_mask.png")
+    assert set(labelled("d")) == {"d/a/images/1.png", "d/a/masks/9.png", "d/b/2.png", "d/b/3_mask.png"}
+
+
+def test_a_bin_is_no_class_and_neither_is_a_camera(files):
+    files("d/a/1.jpg d/b/2.jpg d/$RECYCLE.BIN/3.jpg e/DJI_1.jpg e/DJI_2.jpg e/GOPR_1.jpg e/GOPR_2.jpg")
+    assert labelled("d") == {"d/a/1.jpg": "a", "d/b/2.jpg": "b"}
+    assert labelled("e", needs_labels=False) == {}
+
+
+def coco(*splits):
+    groups = "dog", "cat"
+    return json.dumps(
+        {
+            "images": [{"id": at, "file_name": f"{at}.jpg", "split": each} for at, each in enumerate(splits)],
+            "categories": [
+                {"id": at, "name": "other", "supercategory": each} for at, each in enumerate(groups)
+            ],
+            "annotations": [{"image_id": at, "category_id": at} for at in range(2)],
+        }
+    )
+
+
+def test_cocos_categories_of_one_name_stay_apart(files):
+    files("0.jpg 1.jpg", {"a.json": coco(None, None)})
+    assert labelled("a.json") == {"0.jpg": "other (dog)", "1.jpg": "other (cat)"}
+
+
+@pytest.mark.parametrize("splits", [(0, 1), (1, 2)])
+def test_numbers_do_not_tell_cocos_training_part(files, splits):
+    files("0.jpg 1.jpg", {"a.json": coco(*splits)})
+    with pytest.raises(MissingPartError):
+        labelled("a.json")

@@ -68,7 +68,7 @@ def parts_in(table: Table, taken: Sequence[str | None]) -> tuple[str | None, lis
     header = [name for name in table.columns if name not in taken and table.columns.count(name) == 1]
     for name in dict.fromkeys(named(header, PART_COLUMN) + header):
         cells, key, is_named = table.cells(name), column_key(name), bool(named([name], PART_COLUMN))
-        flag = part_of(stem := re.sub("^(is|in|for)", "", key))  # as in `is_train`
+        flag = part_of(stem := re.sub("^(is|(used?)?(in|for))", "", key))  # as in `is_train`
         is_split = bool(re.search("split|partition|traintest", key))
         if readings(cells[0]) and not (is_named or flag or is_split):
             continue
@@ -83,7 +83,7 @@ def parts_in(table: Table, taken: Sequence[str | None]) -> tuple[str | None, lis
         if is_flag and not re.search(r"\d|label", key) and values and None not in map(truth_of, values):
             other = "test" if flag == "train" else "train"
             return name, [flag if truth_of(cell) else other for cell in cells]
-        if is_split and len(values) in (2, 3) and (is_named or "train" in key):
+        if is_split and len(values) in (2, 3) and (is_named or re.search("train|data", key)):
             raise AmbiguousInputError(
                 f"{table.path}: the column {name!r} holds {listed(sorted(values))}, which does not tell "
                 "the training rows. Write train, val and test there, or name it 'fold' to use every row."

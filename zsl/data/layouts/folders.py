@@ -38,7 +38,8 @@ _LABEL_FILE = re.compile(r"((image)?labels|_?annotations|_classes|metadata)\..*"
 _WRAPPER = re.compile(
     r"images?|imgs?|jpe?g(images)?|photos|pictures|data(set)?|ilsvrc|clsloc|.*objectcategories|labell?ed"
 )
-_NAMED_FILE = re.compile(r"(?!(?:img|dsc[fn]?|pxl|image|photo|frame|screenshot)[._ -])(\D+)[._ -]\d+", re.I)
+_CAMERAS = "img|dsc[fn]?|pxl|dji|gopr|cimg|imgp|pict|sam|_mg|image|photo|frame|screenshot"
+_NAMED_FILE = re.compile(rf"(?!(?:{_CAMERAS})[._ -])(\D+)[._ -]\d+", re.I)
 
 
 def read_labelled_images(path: Path, labels: Path | None, hints: Hints) -> LabelledImages:
@@ -266,6 +267,8 @@ def _read_class_folders(folder: Folder) -> LabelledImages:
     by_letter &= not folder.has_known_classes
     names = {file: " ".join(way[1:]) if by_letter else way[0] for file, way in below.items()}
     labels = _images_of(names, folder.hints)
+    masks = _masks_among(labels, below)
+    labels = {image: label for image, label in labels.items() if image not in masks}
     inner = {image: part_of(below[image][1]) for image in labels if len(below[image]) > 1 and not by_letter}
     parts = (inner if "train" in inner.values() else {}) | _parts_beside(folder, labels)
     images = list(labels)
@@ -276,12 +279,26 @@ def _read_class_folders(folder: Folder) -> LabelledImages:
         folder.hints.part,
         [*set(labels.values())],
     )
+    if masks:
+        notes.append(
+            f"{folder.path}: {len(masks):,} masks of other images are left out, such as {min(masks)}."
+        )
     empty = [top.name for top in folder.path.iterdir() if top.is_dir() and top.name not in folder.pictures]
     if empty := sorted(name for name in empty if not is_hidden(name)):
         notes.append(f"{folder.path}: {listed(empty)} holds no images.")
     note = f"{folder.path}: each folder {'under a letter' if by_letter else 'in it'} is a class."
     found = dict.fromkeys(folder.images(""), "") | {images[at]: label for at, label in rows.items()}
     return LabelledImages(found, [note, *notes], part)
+
+
+def _masks_among(labels: dict[Path, str], below: dict[Path, tuple[str, ...]]) -> set[Path]:
+    """`jay/masks/1.png` and `jay/1_mask.png`, where the class also has an image `1`."""
+    stems = {image: re.sub(r"(?i)[ _-]mask([ _-]\d+)?$", "", image.stem) for image in labels}
+    marked = {
+        image for image in labels if stems[image] != image.stem or any(map(holds_masks, below[image][1:]))
+    }
+    pictures = {(label, image.stem) for image, label in labels.items() if image not in marked}
+    return {image for image in marked if (labels[image], stems[image]) in pictures}
 
 
 def _images_of(labels: dict[Path, str], hints: Hints) -> dict[Path, str]:

@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from zsl.data.formats.images import IMAGE_SUFFIXES, images_under
@@ -14,6 +15,15 @@ from zsl.data.names import name_key, tidy
 
 Keys = tuple[str, ...]
 _UPLOAD = re.compile(r"(\bupload/(?:.*/)?)[0-9a-f]{8}-(?=[^/]+$)")  # Label Studio puts a hash before the name
+
+
+class Fit(NamedTuple):
+    """The files that a path could mean."""
+
+    path: str
+    dropped: Keys  # the folders at its start that no file has
+    files: list[Path]
+    is_exact: bool = False
 
 
 class ImageFinder:
@@ -27,9 +37,18 @@ class ImageFinder:
         """For each image as written, with its label and part, the files that it could be.
 
         A file that is absent must not be taken for its namesake. So no row may drop more of its folders
-        than another needs to, and a file that two paths fit only in part belongs to neither.
+        than another needs to, and a file that two paths fit only in part belongs to neither. Nor is one taken
+        from a folder whose namesakes most rows passed over, such as one of masks or thumbnails.
         """
-        matches = [self._match(*row) for row in rows]
+        fits = [self._fitting(written) for written, _, _ in rows]
+        matches = [(fit.dropped, self._preferred(fit, *row[1:])) for fit, row in zip(fits, rows, strict=True)]
+        votes = Counter[Path]()
+        for fit, (_, files) in zip(fits, matches, strict=True):
+            for folder in {file.parent for file in fit.files} if len(files) == 1 else ():
+                votes[folder] += 1 if folder == files[0].parent else -1
+        for fit, (_, files) in zip(fits, matches, strict=True):
+            if len(fit.files) == 1 and not fit.is_exact and votes[files[0].parent] < 0:
+                files.clear()
         moves = {dropped for dropped, files in matches if files}
         claims = defaultdict(set)
         for (written, _, _), (dropped, files) in zip(rows, matches, strict=True):
@@ -43,28 +62,36 @@ class ImageFinder:
         ]
 
     def finds_any(self, cells: Sequence[str]) -> bool:
-        return any(self._match(cell, "", "")[1] for cell in cells)
+        return any(self._fitting(cell).files for cell in cells)
 
-    def _match(self, written: str, label: str, part: str) -> tuple[Keys, list[Path]]:
-        """The folders at the start of the path that had to be dropped, and the files that the rest fits."""
+    def fits_whole(self, written: str) -> bool:
+        """Whether a file has this path with all its folders."""
+        fit = self._fitting(written)
+        return bool(fit.files) and not fit.dropped
+
+    def _fitting(self, written: str) -> Fit:
         if not (path := _as_path(written)):
-            return (), []
+            return Fit(path, (), [])
         exact = (self._at(start, path) for start in (self.root, self.table.parent, Path()))
         # A bare name means an image under the root before one in the working folder.
         if file := next(exact) or ("/" in path and next(filter(None, exact), None)):
-            return (), [file]
+            return Fit(path, (), [file], is_exact=True)
         dropped, files = self._by_end(path)
         if not files:
             dropped, files = self._by_end(path := _UPLOAD.sub(r"\1", path))
+        return Fit(path, dropped, files or list(filter(None, exact))[:1])
+
+    def _preferred(self, fit: Fit, label: str, part: str) -> list[Path]:
+        files, path = list(fit.files), Path(fit.path)
         preferences: list[Callable[[Path], bool]] = [
-            lambda file: file.suffix.lower() == Path(path).suffix.lower(),
-            lambda file: file.stem == Path(path).stem,
+            lambda file: file.suffix.lower() == path.suffix.lower(),
+            lambda file: file.stem == path.stem,
             lambda file: part_of(part) in filter(None, map(part_of, file.relative_to(self.root).parts[:-1])),
             lambda file: name_key(file.parent.name) == name_key(label),
         ]
         for prefers in preferences if len(files) > 1 else ():
             files = list(filter(prefers, files)) or files
-        return dropped, files or list(filter(None, exact))[:1]
+        return files
 
     def _at(self, start: Path, path: str) -> Path | None:
         """The file, even if the table comes from a system that ignores letter case."""

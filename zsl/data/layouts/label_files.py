@@ -3,6 +3,7 @@
 import ast
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -30,6 +31,7 @@ BOOKKEEPING = (*_LABEL_STUDIO, "rank", "probability", "known")
 _NAMES_IMAGES = re.compile(
     r"(rel(ative)?|full|local|source|original)?((image|img|photo|pic(ture)?|scan|file)(file)?(name|path)?|path)"
 )
+_FOLDER_COLUMN = ("relative path", "folder", "subfolder", "folder name", "directory", "dir", "subdir", "path")
 _ENDINGS = "|".join(suffix[1:] for suffix in IMAGE_SUFFIXES)
 # A path, which has spaces only if it ends as an image does; a separator; and the rest of the line.
 _BARE_ROW = re.compile(rf'"?([^\t",;|]+?\.(?:{_ENDINGS})|[^\s,;|"]+)"?(?:([\s,;|]+)(.*))?', re.IGNORECASE)
@@ -106,15 +108,32 @@ def _cub(file: LabelFile) -> Labels:
     return Labels(rows, f"{CUB_LISTS[0]} lists the images, and {CUB_LISTS[1]} their classes")
 
 
+def _coco_names(file: LabelFile) -> dict[str, str]:
+    """By id. Two categories of one name are told apart by their supercategories."""
+    used = {str(mark["category_id"]) for mark in file.json.get("annotations", ())}
+    categories = {str(each["id"]): each for each in file.json["categories"] if str(each["id"]) in used}
+    pairs = {key: (each.get("name", key), each.get("supercategory")) for key, each in categories.items()}
+    counts = Counter(name for name, _ in set(pairs.values()))
+    return {
+        key: f"{name} ({group})" if group and counts[name] > 1 else name
+        for key, (name, group) in pairs.items()
+    }
+
+
 def _coco(file: LabelFile) -> Labels:
-    names = {str(each["id"]): each.get("name", each["id"]) for each in file.json["categories"]}
+    names, marks = _coco_names(file), file.json.get("annotations", ())
     labels: dict[str, list[str]] = {str(image["id"]): [] for image in file.json["images"]}
-    for mark in file.json.get("annotations", ()):
+    for mark in marks:
         labels.setdefault(str(mark["image_id"]), []).append(names[str(mark["category_id"])])
-    images = (
-        (each["file_name"], labels[str(each["id"])], each.get("split", "")) for each in file.json["images"]
-    )
-    rows = [row for image in images for row in _rows(*image)]
+    rows = [
+        row
+        for each in file.json["images"]
+        for row in _rows(
+            each["file_name"],
+            labels[str(each["id"])],
+            "" if each.get("split") is None else str(each["split"]),
+        )
+    ]
     return Labels(rows, "each image's class is the category of its annotation")
 
 
@@ -301,6 +320,7 @@ def _table(file: LabelFile) -> Labels:
     if table.has("annotator") and file.hints.class_column is None:  # Label Studio's answer, not its input
         header = named(header, ["choice"]) or header
     column = columns.class_column(table.path, header, table.cells, file.hints)
+    _refuse_own_names(file, header, column)
     part_column, parts = columns.parts_in(table, [images, column])
     others = [
         name
@@ -313,7 +333,7 @@ def _table(file: LabelFile) -> Labels:
     )
     if table.has("known") and column != table.name_of("known"):
         labels = [label if is_known else "" for label, is_known in zip(labels, _known(table), strict=True)]
-    written = [""] * len(table) if images is None else table.texts(images)
+    written = [""] * len(table) if images is None else _paths(file, images)
     rows = dict(zip(table.row_numbers, map(Row, written, labels, parts), strict=True))
     if predicted := table.has("rank") and table.has("known"):
         ranks = zip(table.row_numbers, map(name_key, table.cells("rank")), strict=True)
@@ -321,6 +341,39 @@ def _table(file: LabelFile) -> Labels:
     note = f"the image is the column {images!r}, and " * bool(images) + f"the class is {source}"
     note += ", unless `known` is false" * predicted
     return Labels(list(rows.values()), note, list(rows), column, predicted)
+
+
+def _refuse_own_names(file: LabelFile, header: list[str], column: str | None) -> None:
+    """A `name` that hardly repeats, beside a `breed` that does, may be each animal's own."""
+    table, hints = file.table, file.hints
+    if column is None or hints.class_column or not named([column], ["name"]):
+        return
+    repeating = [
+        name for name in named(header, columns.CLASS_COLUMN) if _repeats(set(table.cells(name)), table)
+    ]
+    if repeating and column not in repeating and not match_names(set(table.cells(column)), hints.known):
+        raise AmbiguousInputError(
+            f"{file.path}: the column {column!r} or {repeating[0]!r} could name the class. "
+            + columns.NAME_THE_COLUMN
+        )
+
+
+def _repeats(values: set[str], table: Table) -> bool:
+    """As labels do. Captions and measurements hardly do."""
+    return len(values) <= max(2, 0.8 * len(table))
+
+
+def _paths(file: LabelFile, images: str) -> list[str]:
+    """The cells of the column `images`, each after its folder where a column of folders leads to them."""
+    names = file.table.texts(images)
+    for column in named([name for name in file.table.columns if name != images], _FOLDER_COLUMN):
+        folders = [cell.strip() if cell.strip("./\\") else "" for cell in file.table.cells(column)]
+        paths = [f"{folder}/{name}" if folder else name for folder, name in zip(folders, names, strict=True)]
+        if any(
+            path != name and file.finder.fits_whole(path) for path, name in zip(paths, names, strict=True)
+        ):
+            return paths
+    return names
 
 
 def _known(table: Table) -> list[bool]:
@@ -355,8 +408,7 @@ def _unnamed_labels(file: LabelFile, others: list[str]) -> tuple[list[str], str]
     if boxes := named(others, ["prediction string"]):  # ImageNet on Kaggle
         return [cell.partition(" ")[0] for cell in table.texts(boxes[0])], f"the first word of {boxes[0]!r}"
     values = {cell for name in others for cell in table.cells(name)} - {""}
-    repeats = len(values) <= max(2, 0.8 * len(table))  # captions and measurements hardly do
-    if len(others) == 1 and (repeats or match_names(values, file.hints.known)):
+    if len(others) == 1 and (_repeats(values, table) or match_names(values, file.hints.known)):
         return labels_in(table, others[0]), f"the column {others[0]!r}"
     if len(others) == 1 or None in map(columns.truth_of, values):
         raise columns.no_class_column(table.path, table.columns)

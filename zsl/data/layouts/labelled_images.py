@@ -1,5 +1,6 @@
 """Joining the rows of a file of labels to the images that they mean."""
 
+import os
 import re
 import warnings
 from collections import defaultdict
@@ -10,7 +11,7 @@ from zsl.data.formats.images import images_under
 from zsl.data.formats.workbooks import SEVERAL
 from zsl.data.layouts.image_finder import is_address
 from zsl.data.layouts.label_files import LabelFile, read_label_file
-from zsl.data.layouts.parts import part_of, select_part
+from zsl.data.layouts.parts import STAND_INS, is_split, part_of, select_part
 from zsl.data.names import column_key, name_key
 from zsl.errors import AmbiguousInputError, DataWarning, UnreadableFileError, listed
 
@@ -30,6 +31,8 @@ def labelled_by(file: LabelFile) -> LabelledImages:
     """The images of the wanted part. One that is absent or has two labels is an error, unless skipped."""
     content, hints = read_label_file(file), file.hints
     written, labels, parts = ([row[at] for row in content.rows] for at in range(3))
+    if any(written) and not (any(parts) or part_of(file.path.name) or content.predicted):
+        parts = _parts_by_folder(file.finder.find(content.rows), labels)
     chosen, part, notes = select_part(file.path, labels, parts, hints.part, hints.known)
     notes = [f"{file.path}: {content.note}.", *notes]
     if any(written):
@@ -79,6 +82,24 @@ def labelled_by(file: LabelFile) -> LabelledImages:
     return LabelledImages(labelled, notes, part, content.class_column, [file.path.parent])
 
 
+def _parts_by_folder(found: list[list[Path]], labels: list[str]) -> list[str]:
+    """The parts of a table that lists images both in `train/` and in `test/`. A class's folder is no part."""
+    ways = [files[0].absolute().parts[:-1] if len(files) == 1 else () for files in found]
+    shared = len(os.path.commonprefix(list(filter(None, ways))))  # noqa: RUF071  (of folders, not letters)
+    parts = [
+        next(
+            (
+                part_of(name)
+                for name in way[shared:]
+                if part_of(name) in STAND_INS and name_key(name) != name_key(label)
+            ),
+            "",
+        )
+        for way, label in zip(ways, labels, strict=True)
+    ]
+    return parts if is_split(parts) else [""] * len(parts)
+
+
 def holds_masks(folder: str) -> bool:
     return bool(re.fullmatch(r"annotations?|masks?|segmentations?|segmim|trimaps", column_key(folder)))
 
@@ -90,8 +111,8 @@ def _rest_of_pile(file: LabelFile) -> list[Path]:
     images, depth = images_under(file.folder), len(file.folder.parts)
     folders = {name for image in images for name in image.parts[depth:-1]}
     names = {*folders, *(each.name for each in file.path.parent.iterdir())}
-    is_split = {"val", "test"} & set(map(part_of, names))
-    return [] if is_split or any(map(holds_masks, folders)) else images
+    is_tested = {"val", "test"} & set(map(part_of, names))
+    return [] if is_tested or any(map(holds_masks, folders)) else images
 
 
 def _has_addresses(file: LabelFile) -> bool:

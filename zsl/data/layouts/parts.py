@@ -11,7 +11,7 @@ from zsl.errors import DataError
 
 _WORDS = {
     "train": "train|training|trainval",
-    "val": "val|valid|validation|dev",
+    "val": "val|valid|validate|validation|dev",
     "test": "test|testing|eval|evaluation|holdout|heldout",
     "predict": "pred|predict|prediction",
     "unlabelled": "(un|not|non|notyet|tobe)(labell?ed|annotated|tagged|sorted|classified|categori[sz]ed)"
@@ -20,11 +20,13 @@ _WORDS = {
 }
 _FILLER = (
     "seg|single|public|private|imgs?|images?|photos|data|set|labels?|annotations?|list|metadata|solution"
-    "|groundtruth|loc|v"
+    "|groundtruth|loc|v|(un)?seen|split|dir"
 )
 _PATTERNS = {part: re.compile(f"({_FILLER})*({words})({_FILLER})*") for part, words in _WORDS.items()}
 # As pandas, R, databases and people write a missing value, and the folders of `zsl sort`.
-_NO_LABEL = re.compile(r"|-1(\.0)?|[-?]|NA|<NA>|\\N|(?i:n/a|null|_+(doubtful|unknown|none)_*)|NaN|nan")
+_NO_LABEL = re.compile(
+    r"|-1(\.0)?|[-\u2013\u2014]|\?+|NA|<NA>|\\N|(?i:n/a|null|tbd|_+(doubtful|unknown|none)_*)|NaN|nan"
+)
 STAND_INS = {"train": ("train",), "val": ("val",), "test": ("test", "val")}  # in the order of preference
 
 
@@ -44,7 +46,16 @@ def parts_among(paths: Iterable[Path]) -> dict[Path, str]:
     words = {path: re.split(r"(?<=[^\W_])[ _-]+(?=[^\W\d_])(?!of-)", path.name) for path in paths}
     shared = set.intersection(*map(set, words.values())) if len(words) > 1 else set()
     own = {path: "_".join(word for word in each if word not in shared) for path, each in words.items()}
-    return {path: part for path in own if (part := part_of(path.name) or part_of(own[path]))}
+    parts = {path: part for path in own if (part := part_of(path.name) or part_of(own[path]))}
+    starts = {path: part_of(each[0]) for path, each in words.items()}  # as of `train_cropped` and `val_raw`
+    is_split_by_starts = all(starts.values()) and is_split(starts.values())
+    return starts if is_split_by_starts and not is_split(parts.values()) else parts
+
+
+def is_split(parts: Iterable[str]) -> bool:
+    """Whether there is a training part, and one to test on."""
+    parts = set(parts)
+    return "train" in parts and bool(parts & {"val", "test"})
 
 
 def marks_of_no_label(labels: Iterable[str], known: Sequence[object]) -> set[str]:
