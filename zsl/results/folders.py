@@ -1,7 +1,8 @@
 """Photographs sorted into a folder a class, and the corrections that the user then makes by moving them.
 
 A hidden manifest records where each image was put, by its content. An image that is still there holds only
-the model's guess, and is not learned as a label. Any other is the user's, and sorting again leaves it alone.
+the model's guess, and is not learned as a label. Any other is the user's. Sorting again leaves those alone,
+and so it does a guess that she has edited, renamed or copied.
 It also records which moves were learned, since learning one again would undo a later correction.
 """
 
@@ -25,7 +26,7 @@ from zsl.files import atomic_write, text_file
 MANIFEST = ".zsl-sort.json"
 FORMAT_VERSION = 1
 DOUBTFUL, UNKNOWN = "_doubtful", "_unknown"
-_RECORDED = "classes", "placed", "learned", "learner"
+_RECORDED = "classes", "placed", "written", "learned", "learner"
 
 
 class Step(NamedTuple):
@@ -42,8 +43,9 @@ class Filed(NamedTuple):
     """An image within the sorted folder."""
 
     path: Path
-    digest: str
+    digest: str  # of the original, if this is its copy with other tags
     folder: str
+    is_as_written: bool  # neither renamed nor edited, nor a copy that the user made
 
 
 @dataclass
@@ -51,6 +53,7 @@ class SortedFolder:
     root: Path
     classes: dict[str, Any] = field(default_factory=dict)  # by the name of the folder
     placed: dict[str, str] = field(default_factory=dict)  # the folder that each image was put in, by digest
+    written: dict[str, str] = field(default_factory=dict)  # the digest of each file, by its path from `root`
     learned: dict[str, str] = field(default_factory=dict)  # the folder that it was last learned from
     learner: str = ""  # the name of that model's file
 
@@ -86,7 +89,17 @@ class SortedFolder:
     def filed(self) -> list[Filed]:
         """The images that were in its subfolders when it was first asked."""
         folders = sorted(each for each in self.root.glob("[!.]*") if each.is_dir())
-        return [Filed(path, _digest(path), each.name) for each in folders for path in images_under(each)]
+        found = []
+        for folder in folders:
+            for path in filter(Path.exists, images_under(folder)):  # a link's original may be gone
+                digest, written = _digest(path), self.written.get(self._name(path))
+                is_another = not path.is_symlink() and (digest in self.placed or digest in self.learned)
+                original = digest if is_another or written is None else written
+                found.append(Filed(path, original, folder.name, digest == written))
+        return found
+
+    def _name(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
 
     def is_guess(self, image: Filed) -> bool:
         return self.placed.get(image.digest) == image.folder
@@ -99,6 +112,7 @@ class SortedFolder:
         guesses = {image.digest for image in self.filed if self.is_guess(image)}
         for digest in {image.digest for image in images} - guesses:
             self.placed.pop(digest, None)
+        self.written = {name: digest for name, digest in self.written.items() if digest in self.placed}
         self.learned |= {image.digest: image.folder for image in images}
         self.learner = learner
         self.save()
@@ -108,12 +122,13 @@ class SortedFolder:
         earlier = defaultdict(list)
         for image in sorted(self.filed, key=self.is_guess, reverse=True):
             earlier[image.digest].append(image)
+        touched = {image.digest for image in self.filed if self.is_guess(image) and not image.is_as_written}
         taken = {str(path).casefold() for path in self.root.glob("*/*")}
         steps = []
         for source, folder in images:
             digest = _digest(source)
             copy = earlier[digest].pop() if earlier[digest] else None
-            if copy and (copy.folder == folder or not self.is_guess(copy)):
+            if copy and (copy.folder == folder or not self.is_guess(copy) or digest in touched):
                 steps.append(Step(source, digest, copy.path, True, not self.is_guess(copy)))
                 continue
             paths = (self.root / folder / f"{stem}{source.suffix}" for stem in _numbered(source.stem))
@@ -126,9 +141,11 @@ class SortedFolder:
         """Copy or link the images. The manifest comes first, so that a stop leaves no guess unmarked."""
         places = {step.digest: step.destination.parent.name for step in steps if not step.is_there}
         for image in filter(self.is_guess, self.filed):
-            if places.get(image.digest, image.folder) != image.folder:
+            if image.is_as_written and places.get(image.digest, image.folder) != image.folder:
                 image.path.unlink()  # a copy of ours, which would pass for a correction in its old folder
+                del self.written[self._name(image.path)]
         self.placed |= places
+        self.written |= {self._name(step.destination): step.digest for step in steps if not step.is_there}
         self.save()
         for step in steps:
             if step.is_there:

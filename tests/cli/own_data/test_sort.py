@@ -157,3 +157,35 @@ def test_her_own_folder_is_not_sorted_into(command, refusal, output):
     before = contents(".")
     refusal(command, *SORT, "--output", output, kind=OutputError)
     assert contents(".") == before
+
+
+ELSEWHERE = [*SORT, "--among", "lime red,yellow red"]
+
+
+def test_sorting_again_deletes_no_copy_that_she_made(command):
+    command(*SORT)
+    shutil.copytree("sorted/red blue", "sorted/red blue/favourites")
+    hers = contents("sorted/red blue/favourites")
+    command(*ELSEWHERE)
+    assert contents("sorted/red blue/favourites") == hers
+    command("update", "run", "sorted")
+    assert labels("pile/monday/0.png") == [None]
+
+
+def test_a_guess_that_she_tagged_in_place_is_kept_and_stays_a_guess(command):
+    command(*SORT)
+    tagged = Path("sorted/red blue/0.png")
+    tagged.write_bytes(edited := tagged.read_bytes() + b"five stars")
+    command(*ELSEWHERE)
+    command("update", "run", "sorted")
+    assert labels("pile/monday/0.png") == [None]
+    assert tagged.read_bytes() == edited and len(contents("sorted")) == 6
+
+
+def test_a_link_whose_original_is_gone_stops_nothing(command):
+    command(*SORT, "--link")
+    Path("pile/monday/0.png").unlink()
+    Path("sorted/red blue/1.png").rename("sorted/blue red/moved.png")
+    command(*SORT, "--link")
+    command("update", "run", "sorted")
+    assert labels("pile/monday/1.png") == ["blue red"]
