@@ -43,7 +43,14 @@ def test_an_entry_that_was_changed_on_the_disk_is_a_miss():
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("damage", [lambda data: data[: len(data) // 2], lambda data: b"no database" * 99])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: data[: len(data) // 2],
+        lambda data: b"no database" * 99,
+        lambda data: data.replace(b"CREATE TABLE", b"CREATE \xff\xfeBLE"),
+    ],
+)
 def test_a_damaged_file_is_started_again(damage):
     (cache := Cache()).write((wanted := entries(range(200))).items())
     cache.path.write_bytes(damage(cache.path.read_bytes()))

@@ -73,8 +73,9 @@ class Cache:
     def _tolerant(self, action: str) -> Iterator[None]:
         try:
             yield
-        except (OSError, sqlite3.Error) as error:
-            if type(error) is sqlite3.DatabaseError:  # the file is damaged, so start again
+        except (OSError, sqlite3.Error, UnicodeDecodeError) as error:
+            # The file is damaged, so start again. SQLite's message may quote the damaged bytes.
+            if type(error) in (sqlite3.DatabaseError, UnicodeDecodeError):
                 with suppress(OSError):
                     self.path.unlink(missing_ok=True)
                     return
