@@ -43,7 +43,8 @@ def check_output(
     if suffixes and path.suffix.lower() not in suffixes:
         kinds = " or ".join(filter(None, [", ".join(suffixes[:-1]), suffixes[-1]]))
         raise OutputError(f"{flag} must name a {kinds} file, not {path}.")
-    if path.exists() and not path.is_file():
+    is_loop = os.path.islink(os.path.realpath(path))  # noqa: PTH114  (Path.resolve would raise)
+    if is_loop or (path.exists() and not path.is_file()):
         raise OutputError(f"{flag} must name a file, and {path} is not one.")
     if not can_write(path):
         raise OutputError(f"{path.parent} is not a folder that can be written. Choose another {flag}.")

@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from zsl.arrays import resolve_device
+from zsl.classification.inputs.disputed import undisputed_rows
 from zsl.classification.inputs.held_images import NONE_OF_THESE
 from zsl.classification.inputs.sampling import choose_centres, require_room
 from zsl.classification.methods.prototypes.estimator import ZeroShotClassifierCV
@@ -131,12 +132,15 @@ def build_model(
         known = match_names(added, [*data.classes, *data.descriptions])
         added = {name: each for name, each in added.items() if name not in known} | _without_images(data)
     if data is not None and len(data.labels):
-        features = next(each for each in (features, data.features, data.images) if each is not None)
-        files = [each if isinstance(each, os.PathLike) else None for each in data.images or ()] or None
+        features, labels = data.features if features is None else features, data.labels
+        features = built.extract(data.images or []) if features is None else features
+        files = [each if isinstance(each, os.PathLike) else None for each in data.images or ()]
+        if any(files) and len(rows := undisputed_rows(features, labels.tolist(), files)) < len(files):
+            features, labels, files = features[rows], labels[rows], [files[row] for row in rows]
         if _classes_of(data):
-            built.fit(_with_columns(features, data), data.labels, data.descriptions, files=files)
+            built.fit(_with_columns(features, data), labels, data.descriptions, files=files or None)
         else:
-            built.add_examples(_with_columns(features, data), data.labels, files=files)
+            built.add_examples(_with_columns(features, data), labels, files=files or None)
         built.attribute_names_ = data.attribute_names
     if unlabelled is not None and len(unlabelled):
         built.add_unlabelled(_with_columns(unlabelled, data))

@@ -1,8 +1,11 @@
-"""What a new fit may replace. The classes and labels that were added to a saved model may be nowhere else."""
+"""What a new model may replace. The classes and labels added to a saved one may be nowhere else."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from zsl.classification.model import ZeroShotEstimator
 from zsl.data.names import match_names
@@ -34,6 +37,20 @@ def check_model_output(
             f"A new fit would replace {path}, which holds {lost}. To keep that, add the new images "
             "with `zsl update`, or write the new model elsewhere. To drop it, add --force."
         )
+
+
+def additions_lacking(earlier: ZeroShotEstimator, model: ZeroShotEstimator) -> set[tuple[str, int]]:
+    """The added classes and examples of `earlier` that `model` lacks: the class, and the row or −1."""
+    names = {*model.classes_.tolist(), *model.new_descriptions_}
+    lacking = {(str(name), -1) for name in earlier.new_descriptions_ if name not in names}
+    images = earlier._images
+    if images is not None and len(rows := np.flatnonzero(images.is_example)):
+        held = [None] * len(rows)
+        with suppress(ZslError):  # its features may be of another kind
+            held = model.labels_of(images.features(rows))
+        pairs = zip(rows.tolist(), held, strict=True)
+        lacking |= {(str(images.labels[row]), row) for row, label in pairs if label != images.labels[row]}
+    return lacking
 
 
 def _lost(path: Path, descriptions: Mapping[Any, Any]) -> str:

@@ -32,14 +32,14 @@ def run(args: argparse.Namespace) -> None:
     if not args.runs and args.round is None:
         raise SettingError("Give the numbers of the runs to remove, a table of them, or --round.")
 
-    from zsl.cli.saved import checked_output
+    from zsl.cli.saved import checked_output, save_changed
     from zsl.results.runs.predictions import runs_sheet
 
     with locked(output := checked_output(args)):
         model = shared.open_regressor(args)
         rows = set() if args.round is None else set(rows_of_round(model, args.round))
         rows = rows.union(*(_rows_named(model, typed, args) for typed in args.runs))
-        model.without(sorted(rows)).save(output)
+        save_changed(model.without(sorted(rows)), output, args)
     sheet = runs_sheet(model, sorted(rows))
     print_columns(sheet.header, sheet.as_text())
     say(f"Removed {len(rows):,} of {len(model.runs_):,} runs, and wrote {output}.")

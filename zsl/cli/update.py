@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> None:
     if not (args.data or args.unlabelled or args.remove or args.descriptions):
         raise SettingError("Give the labelled images or the table of runs, or else --unlabelled or --remove.")
 
-    from zsl.cli.saved import as_classifier, checked_output, open_model
+    from zsl.cli.saved import as_classifier, checked_output, open_model, save_changed
 
     with locked(output := checked_output(args)):
         model = open_model(args)
@@ -64,13 +64,13 @@ def run(args: argparse.Namespace) -> None:
         elif args.unlabelled or args.remove:
             raise SettingError("--unlabelled and --remove are for images. For runs, see `zsl remove-runs`.")
         else:
-            update_runs.run(model, args).save(output)
+            save_changed(update_runs.run(model, args), output, args)
             say(f"Wrote {output}.")
 
 
 def _update_classifier(model: "ZeroShotEstimator", output: Any, args: argparse.Namespace) -> None:
     from zsl.cli.inputs import Inputs
-    from zsl.cli.saved import class_names
+    from zsl.cli.saved import class_names, save_changed
     from zsl.results.folders import MANIFEST, SortedFolder
 
     if args.descriptions:
@@ -86,7 +86,7 @@ def _update_classifier(model: "ZeroShotEstimator", output: Any, args: argparse.N
         _learn_data(model, args)
     if args.unlabelled:
         _add_unlabelled(model, Inputs.find(args.unlabelled, "train"), args)
-    model.save(output)
+    save_changed(model, output, args)
     if folder and filed:
         folder.mark_learned(filed, output.name)
     if new := [name for name in class_names(model) if name not in earlier]:
@@ -161,19 +161,24 @@ def _learn_moves(
 def _add_labelled(
     model: "ZeroShotEstimator", images: "Inputs", labels: list[Any], args: argparse.Namespace
 ) -> None:
+    from zsl.classification.inputs.disputed import undisputed_rows
     from zsl.cli.saved import class_names
 
     matched = match_names(dict.fromkeys(labels), class_names(model))
     say(*joining_notes(matched))
     block = images.whole(model, args.skip_unreadable)
     given = [matched.get(labels[at], labels[at]) for at in block.places]
-    held = model.labels_of(block.features)
-    model.add_examples(block.features, given, files=block.names if images.images else None)
+    features, files = block.features, block.names
+    if images.images:
+        rows = undisputed_rows(features, given, files)
+        features, given, files = features[rows], [given[at] for at in rows], [files[at] for at in rows]
+    held = model.labels_of(features)
+    model.add_examples(features, given, files=files if images.images else None)
     new, same = held.count(None), sum(a == b for a, b in zip(given, held, strict=True))
     say(f"Labelled images: {new:,} new, {len(given) - new - same:,} corrected, {same:,} held already.")
     changes = [
         f"{name} ({was} to {now})"
-        for name, was, now in zip(block.names, held, given, strict=True)
+        for name, was, now in zip(files, held, given, strict=True)
         if was not in (None, now)
     ]
     if changes:

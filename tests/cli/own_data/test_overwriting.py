@@ -98,3 +98,31 @@ def test_suggestions_that_she_has_answered_are_not_replaced(command, refusal):
     command("update", "run", "next.csv")
     command("suggest", "run", "new", "--output", "next.csv")
     assert ".png,lime blue," not in Path("next.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    "addition",
+    [["add-class", "run", "x", "--text", "upperred"], ["update", "run", "new", "--labels", "hers.csv"]],
+)
+def test_a_changed_model_does_not_replace_what_was_added_to_another(command, refusal, addition):
+    for _ in range(2):  # the same addition loses nothing
+        command(*addition, "--output", "other.pt")
+    before, change = (
+        Path("other.pt").read_bytes(),
+        ["remove-class", "run", "red yellow", "--output", "other.pt"],
+    )
+    refusal(command, *change, kind=OutputError)
+    assert Path("other.pt").read_bytes() == before
+    command(*change, "--force")
+    assert "red yellow" not in zsl.load("other.pt").new_descriptions_
+
+
+def test_a_class_may_be_removed_into_a_copy_of_its_model(command):
+    shutil.copy("run/model.pt", "other.pt")
+    command("remove-class", "run", "red yellow", "--output", "other.pt")
+    assert "red yellow" not in zsl.load("other.pt").new_descriptions_
+
+
+def test_a_link_to_itself_is_no_output(command, refusal):
+    Path("loop.csv").symlink_to("loop.csv")
+    refusal(command, "predict", "run", "new", "--output", "loop.csv", kind=OutputError)

@@ -173,3 +173,13 @@ def test_bad_input_is_one_line_and_loses_nothing(zsl_, command, named):
     with pytest.raises(SystemExit, match=named):
         zsl_(command)
     assert {path: path.read_bytes() for path in Path().glob("[!.]*")} == before
+
+
+def test_an_update_does_not_replace_the_runs_added_to_another_model(zsl_):
+    write_new("first.csv", 10)
+    write_new("second.csv", 11)
+    for _ in range(2):  # the same runs lose nothing
+        zsl_("update m.pt first.csv --output other.pt")
+    with pytest.raises(SystemExit, match="--force"):
+        zsl_("update m.pt second.csv --output other.pt")
+    assert zsl.load("other.pt").runs_.sag.iloc[-1] == 10
