@@ -22,6 +22,8 @@ def undisputed_rows(features: np.ndarray, labels: Sequence[Any], files: Sequence
         examples = "; ".join(copies.agg(" and ".join)[:3])
         fault = f"Photographs with a copy in another class: {copies.ngroups:,}, such as {examples}."
         if lost := sorted(set(rows.label) - set(rows.label[~is_disputed]), key=str):
-            raise AmbiguousInputError(f"{fault} {listed(lost)} has no others. Keep each in one class.")
+            raise AmbiguousInputError(
+                f"{fault} No others are left of {listed(lost)}. Keep each in one class."
+            )
         warnings.warn(f"{fault} They are left out. `zsl check` lists copies.", DataWarning, stacklevel=2)
     return np.flatnonzero(~is_disputed)

@@ -31,7 +31,7 @@ class ImageFinder:
 
     def __init__(self, table: Path, folder: Path | None = None) -> None:
         self.table, self.folder, self.root = table, folder, folder or table.parent
-        self._listing = cache(_listing)
+        self._listing, self._fitting = cache(_listing), cache(self._fit)
 
     def find(self, rows: Sequence[tuple[str, str, str]]) -> list[list[Path]]:
         """For each image as written, with its label and part, the files that it could be.
@@ -69,7 +69,7 @@ class ImageFinder:
         fit = self._fitting(written)
         return bool(fit.files) and not fit.dropped
 
-    def _fitting(self, written: str) -> Fit:
+    def _fit(self, written: str) -> Fit:
         if not (path := _as_path(written)):
             return Fit(path, (), [])
         exact = (self._at(start, path) for start in (self.root, self.table.parent, Path()))
