@@ -249,3 +249,56 @@ def test_descriptions_are_joined_by_the_runs_spelling(tmp_path):
         "oak": {"density": 0.7, "about": "hard"},
         "elm": {"density": 0.55, "about": "tough"},
     }
+
+
+SAMPLES = RUNS.assign(sample=[f"S{at}" for at in range(COUNT)])[["sample", *RUNS]]
+
+
+@pytest.mark.parametrize("statistics", [["mean"], ["mean", "std"], ["std", "mean", "sem"]])
+@pytest.mark.parametrize("repeats_settings", [False, True])
+def test_the_statistics_after_each_group_are_no_runs(read, statistics, repeats_settings):
+    runs = SAMPLES.assign(load=20) if repeats_settings else SAMPLES
+    parts = []
+    for _, group in runs.groupby(np.arange(COUNT) // 3):
+        rows = group[["gap", "load", "sag"]].agg(statistics).round(2).assign(wood=group.wood.iloc[0])
+        rows = rows.assign(**group[["gap", "load"]].iloc[0]) if repeats_settings else rows
+        parts += [group, rows.assign(sample=statistics)]
+    with pytest.warns(DataWarning, match="summary"):
+        assert read(pd.concat(parts), ["wood", "load"]).y.sag.tolist() == RUNS.sag.tolist()
+
+
+@pytest.mark.parametrize("label", ["n", "SE", "S.D.", "95% CI", "Écart-type"])
+def test_what_follows_a_closing_mean_among_ids_is_no_run(read, label):
+    last = {"sample": label, "gap": 0.3, "wood": "oak", "load": 3, "sag": 1.1}
+    with pytest.warns(DataWarning, match="summary"):
+        runs = read(
+            with_rows({"sample": "Mean", "wood": "oak", **MEANS}, last, table=SAMPLES), ["wood", "load"]
+        )
+    assert runs.y.sag.tolist() == RUNS.sag.tolist()
+
+
+@pytest.mark.parametrize(("table", "label"), [(NUMBERED, "Target"), (SAMPLES, "USL")])
+def test_a_specification_below_the_runs_is_no_run(read, table, label):
+    with pytest.warns(DataWarning, match="summary"):
+        runs = read(
+            with_rows({table.columns[0]: label, "gap": 2, "wood": "oak", "load": 20, "sag": 1}, table=table)
+        )
+    assert runs.y.sag.tolist() == RUNS.sag.tolist()
+
+
+@pytest.mark.parametrize("names", [("min", "max"), ("Se", "N")])
+def test_alternating_categories_with_a_statistics_name_are_runs(read, names):
+    table = RUNS.assign(wood=list(names) * (COUNT // 2))[["wood", "gap", "load", "sag"]]
+    assert len(read(table).frame) == COUNT
+
+
+def test_a_second_table_below_the_runs_is_asked_about(read):
+    with pytest.raises(AmbiguousInputError, match=f"row {COUNT + 2}"):
+        read(with_rows({"gap": "Averages by gap"}, {"gap": 2, "wood": "oak", "load": 23.3, "sag": 24.6}))
+
+
+@pytest.mark.parametrize("names", [("Y", "N"), ("good", "average")])
+def test_a_level_that_changes_nothing_is_no_summary(read, names):
+    rows = [(name, gap, 10 + at / 100) for gap in (1, 2, 4, 8) for at, name in enumerate(np.repeat(names, 2))]
+    table = pd.DataFrame(rows, columns=["wood", "gap", "sag"])
+    assert len(read(table, ["wood"]).frame) == len(table)
