@@ -76,6 +76,10 @@ def test_a_regressor_takes_rows(tmp_path):
     assert [service.get(path).status_code for path in ("/health", "/model")] == [200, 401]
     service.headers["authorization"] = "Bearer secret"
 
+    slip = {"rows": [{"metal": "stel", "force": 0.5}]}
+    assert "'steel'" in (refused := service.post("/predict", json=slip)).text and refused.is_client_error
+    assert service.post("/predict", json=slip | {"new": True}).json()["predictions"][0]["new task"]
+
     served = service.post("/predict", json={"rows": rows}).json()["predictions"]
     written = csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines())
     for found, expected in zip(served, written, strict=True):

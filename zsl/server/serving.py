@@ -48,6 +48,7 @@ class Predictions(BaseModel):
 
 class Rows(BaseModel):
     rows: list[dict[str, Any]] = Field(min_length=1)
+    new: bool = Field(default=False, description="A name that is near a known one is new, and no slip.")
 
 
 def classifier_app(model: Any, access: Access, among: Any = "all", keep: float = 0.95) -> FastAPI:
@@ -97,7 +98,7 @@ def regressor_app(model: Any, access: Access, level: float = 0.9) -> FastAPI:
     import pandas as pd
 
     from zsl.data.formats.tables import table_of
-    from zsl.data.sets.runs import output_names, settings_of, varying_columns
+    from zsl.data.sets.runs import output_names, refuse_near_names, settings_of, varying_columns
     from zsl.results.runs.predictions import prediction_frame
 
     def regress(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -129,6 +130,8 @@ def regressor_app(model: Any, access: Access, level: float = 0.9) -> FastAPI:
         settings = settings_of(table_of(Path("request"), columns), model)
         if len(settings) != len(rows) or not rows:
             raise DataError(f"A row is empty. Give each row the columns {', '.join(example)}.")
+        if not (isinstance(given, Rows) and given.new):
+            refuse_near_names(model, settings, '"new": true beside "rows"')
         found = batcher.submit(settings.to_dict("records")).result()
         return Json({"format_version": 1, "level": level, "predictions": found})
 

@@ -9,7 +9,7 @@ from typing import Any
 from zsl.cli import options
 from zsl.cli.runs import is_regressor
 from zsl.data.names import positions_of
-from zsl.errors import AmbiguousInputError, SettingError, UnsupportedError, listed
+from zsl.errors import SettingError, UnsupportedError, listed
 
 LEVEL = 0.9
 
@@ -67,21 +67,10 @@ def open_regressor(args: argparse.Namespace) -> Any:
 
 def ask_about_near_names(model: Any, settings: Any, is_new: bool, described: Sequence[Any] = ()) -> None:
     """Refuse a category that may be a slip for a known one, unless it is described or said to be new."""
-    from zsl.data.sets.runs import known_names
-    from zsl.data.sets.runs.cells import likely_slips
+    from zsl.data.sets.runs import refuse_near_names
 
-    questions = []
-    for column in model.categories_:
-        known = known_names(model, column)
-        given = dict.fromkeys(settings[column]) if column in settings and not is_new else {}
-        unknown = [str(name) for name in given if name not in known and name not in described]
-        questions += [
-            f"Is the {column} {new!r} the same as {old!r}?" for new, old in likely_slips(unknown, known)
-        ]
-    if questions:
-        raise AmbiguousInputError(
-            f"{' '.join(questions[:5])} If so, spell it alike. If it is new, add --new."
-        )
+    if not is_new:
+        refuse_near_names(model, settings, "--new", described)
 
 
 def names_in(typed: str) -> list[str]:

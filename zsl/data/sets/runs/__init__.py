@@ -7,6 +7,7 @@ from zsl.data.sets.runs.settings import (
     output_names,
     read_measured,
     read_settings,
+    refuse_near_names,
     settings_of,
     varying_columns,
 )
@@ -20,6 +21,7 @@ __all__ = [
     "read_measured",
     "read_runs",
     "read_settings",
+    "refuse_near_names",
     "settings_of",
     "varying_columns",
 ]

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from zsl.data.formats.tables import Table, read_table
-from zsl.data.sets.runs.cells import in_unit, read_categories, read_numbers
+from zsl.data.sets.runs.cells import in_unit, likely_slips, read_categories, read_numbers
 from zsl.data.sets.runs.reading import read_outputs
 from zsl.data.sets.runs.summaries import without_summaries
-from zsl.errors import UnknownNameError, listed
+from zsl.errors import AmbiguousInputError, UnknownNameError, listed
 
 
 def read_settings(
@@ -65,6 +65,25 @@ def known_names(model: Any, column: Any) -> list[Any]:
     described = model.descriptions_
     others = described.index if described is not None and described.index.name == column else ()
     return list(dict.fromkeys([*model.categories_[column], *others]))
+
+
+def refuse_near_names(model: Any, settings: Any, way_out: str, described: Sequence[Any] = ()) -> None:
+    """Ask about each category that may be a slip for a known one. `way_out` is how to say that it is new."""
+    questions = []
+    for column in (name for name in model.categories_ if name in settings):
+        known = known_names(model, column)
+        unknown = [
+            str(name)
+            for name in dict.fromkeys(settings[column])
+            if name not in known and name not in described
+        ]
+        questions += [
+            f"Is the {column} {new!r} the same as {old!r}?" for new, old in likely_slips(unknown, known)
+        ]
+    if questions:
+        raise AmbiguousInputError(
+            f"{' '.join(questions[:5])} If so, spell it alike. If it is new, add {way_out}."
+        )
 
 
 def varying_columns(model: Any) -> list[Any]:
