@@ -1,6 +1,7 @@
 """The evidence that a model holds, and how its method is kept in step with it."""
 
 import os
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from copy import copy
@@ -21,7 +22,7 @@ from zsl.classification.inputs.preparation import Preparation
 from zsl.classification.method import Method, ValidationResults
 from zsl.classification.pipeline import Learned
 from zsl.classification.text.descriptions import Parsed
-from zsl.errors import DataError
+from zsl.errors import DataError, DataWarning
 from zsl.features.images.base import ImageFeatures
 
 Model = TypeVar("Model", bound="ModelState")
@@ -160,19 +161,26 @@ class ModelState(Method):
 
     def _follow_edit(self: Model, earlier: Model) -> None:
         """Do at once the steps that may refuse an edit."""
+        count = len(self._class_list.seen)
+        if count < 2 and len(self._still_labelled()) < len(earlier._still_labelled()):
+            raise DataError(
+                f"That would leave training images of only {count} seen classes, and this method needs two. "
+                "Fit a model on other images instead."
+            )
         self._forget_removed()
         self._update_method()
 
+    def _still_labelled(self) -> np.ndarray:
+        """The places, among the images that the method was fitted on, of those that keep their label."""
+        return np.flatnonzero(np.isin(self.centre_rows_, self._held.rows[~self._held.is_example]))
+
     def _forget_removed(self) -> None:
         """Fit the method again if it holds a class or a label that the model has lost."""
-        kept, held, images = self.kept_, self._class_list, self._held
-        places = np.flatnonzero(np.isin(self.centre_rows_, images.rows[~images.is_example]))
-        if len(places) < len(kept.labels):
-            if len(held.seen) < 2:
-                raise DataError(
-                    f"That would leave training images of only {len(held.seen)} seen classes, and this "
-                    "method needs two. Fit a model on other images instead."
-                )
+        kept, held, images, places = self.kept_, self._class_list, self._held, self._still_labelled()
+        if len(places) < len(kept.labels) and len(held.seen) < 2:  # only a file of format 1 or 2 can be so
+            message = "This model still holds its removed classes, as it cannot be fitted on under two."
+            warnings.warn(f"{message} Fit a new one before you hand it over.", DataWarning, stacklevel=2)
+        elif len(places) < len(kept.labels):
             name_of = {at: name for name, at in held.fit_columns.items()}
             labels = class_array([name_of[at] for at in kept.labels[places].tolist()])
             features = named_columns(self.features_of(places), kept.preparation)

@@ -7,7 +7,9 @@ import pytest
 import torch
 from sklearn.base import clone
 
+import zsl
 from zsl import NONE_OF_THESE
+from zsl.classification.state import ModelState
 from zsl.errors import DataError, DataWarning, SettingError, UnknownNameError
 
 
@@ -196,3 +198,16 @@ def test_a_refused_edit_changes_nothing(case, world, fault):
     with pytest.raises(error):
         edit(case.fitted, world)
     np.testing.assert_array_equal(case.fitted.predict_proba(world.test_new[0]), before)
+
+
+def test_a_model_that_an_earlier_release_left_one_seen_class_is_saved_and_edited(
+    case, model, world, tmp_path
+):
+    with pytest.MonkeyPatch.context() as patch:  # that release fitted nothing again
+        patch.setattr(ModelState, "_follow_edit", lambda *_: None)
+        model.remove_classes(world.seen[1:])
+    expected = model.predict_proba(world.test_new[0])
+    model.save(tmp_path / "model.pt")
+    opened = zsl.load(tmp_path / "model.pt", parts=case.parts)
+    np.testing.assert_allclose(opened.predict_proba(world.test_new[0]), expected, atol=1e-3)
+    assert "again" in opened.add_classes({"again": case.descriptions[world.seen[1]]}).new_descriptions_
