@@ -1,12 +1,10 @@
 """Deep images as scientific tools write them show the picture that was in them."""
 
-import struct
-import zlib
-
 import numpy as np
 import pytest
 import tifffile
 
+from tests.data.conftest import deep_png
 from zsl.data.formats.images import decode_image, open_image
 
 COLOUR = np.random.default_rng(0).integers(0, 256, (40, 60, 3)).astype(np.uint16)
@@ -79,9 +77,5 @@ def test_ten_bits_in_a_deep_ppm_keep_their_contrast():
 
 
 def test_ten_bit_grey_with_alpha_keeps_its_contrast():
-    rows = b"".join(b"\0" + row.astype(">u2").tobytes() for row in np.dstack([GREY * 4, OPAQUE]))
-    chunks = b"IHDR" + struct.pack(">IIBBBBB", 60, 40, 16, 4, 0, 0, 0), b"IDAT" + zlib.compress(rows), b"IEND"
-    png = b"".join(
-        struct.pack(">I", len(each) - 4) + each + struct.pack(">I", zlib.crc32(each)) for each in chunks
-    )
-    assert np.allclose(np.asarray(decode_image(b"\x89PNG\r\n\x1a\n" + png))[..., 0], GREY, atol=1)
+    png = deep_png(np.dstack([GREY * 4, OPAQUE]))
+    assert np.allclose(np.asarray(decode_image(png))[..., 0], GREY, atol=1)

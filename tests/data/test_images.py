@@ -1,12 +1,12 @@
 import io
 import struct
 import warnings
-import zlib
 
 import numpy as np
 import pytest
 from PIL import Image, ImageCms
 
+from tests.data.conftest import deep_png
 from zsl.data.formats import images
 from zsl.data.formats.images import as_seen, decode_image, images_under, open_image
 from zsl.errors import UnreadableFileError
@@ -135,17 +135,9 @@ def test_one_odd_pixel_does_not_take_the_contrast(tmp_path, kind, odd):
 
 @pytest.mark.parametrize("has_alpha", [False, True])
 def test_twelve_bit_colour_keeps_its_contrast(has_alpha):
-    def chunk(kind, content):
-        return (
-            struct.pack(">I", len(content)) + kind + content + struct.pack(">I", zlib.crc32(kind + content))
-        )
-
     colours = np.dstack([RAMP, 1 - RAMP, RAMP / 2])
     values = np.dstack([colours * 4095, *[np.full_like(RAMP, 65535)] * has_alpha])
-    rows = b"".join(b"\0" + row.tobytes() for row in values.astype(">u2"))
-    header = chunk(b"IHDR", struct.pack(">IIBBBBB", 32, 4, 16, 2 + 4 * has_alpha, 0, 0, 0))
-    png = b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
-    assert np.allclose(decode_image(png), colours * 255, atol=1)
+    assert np.allclose(decode_image(deep_png(values)), colours * 255, atol=1)
 
 
 def test_a_colour_profile_is_applied_and_a_damaged_one_ignored(tmp_path):

@@ -278,15 +278,6 @@ def test_a_table_that_is_named_for_a_part_overrules_the_folders(files):
 
 
 @pytest.mark.parametrize(
-    "cells",
-    [("mode", "TRAIN", "VALIDATE"), ("phase", "train", "test_seen"), ("use_for_training", "yes", "no")],
-)
-def test_other_words_for_the_parts(files, cells):
-    files("1.jpg 2.jpg 3.jpg", {"l.csv": "path,label,{0}|1.jpg,a,{1}|2.jpg,b,{1}|3.jpg,a,{2}".format(*cells)})
-    assert labelled("l.csv") == {"1.jpg": "a", "2.jpg": "b"}
-
-
-@pytest.mark.parametrize(
     "rows",
     [
         "path,label,data_split|1.jpg,a,0|2.jpg,b,0|3.jpg,a,1",

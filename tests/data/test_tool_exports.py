@@ -100,6 +100,9 @@ def test_two_uploads_of_one_name_are_not_one_file(files):
         ("set", "tr", "te"),
         ("holdout", "no", "yes"),
         ("is_training_image", "1", "0"),
+        ("mode", "TRAIN", "VALIDATE"),
+        ("phase", "train", "test_seen"),
+        ("use_for_training", "yes", "no"),
     ],
 )
 def test_training_and_testing_each_take_their_own_rows(files, column, train, test):

@@ -132,8 +132,9 @@ def build_model(
         known = match_names(added, [*data.classes, *data.descriptions])
         added = {name: each for name, each in added.items() if name not in known} | _without_images(data)
     if data is not None and len(data.labels):
-        features, labels = data.features if features is None else features, data.labels
-        features = built.extract(data.images or []) if features is None else features
+        if features is None:
+            features = built.extract(data.images or []) if data.features is None else data.features
+        labels = data.labels
         files = [each if isinstance(each, os.PathLike) else None for each in data.images or ()]
         if any(files) and len(rows := undisputed_rows(features, labels.tolist(), files)) < len(files):
             features, labels, files = features[rows], labels[rows], [files[row] for row in rows]

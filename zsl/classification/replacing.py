@@ -41,7 +41,7 @@ def check_model_output(
 
 def additions_lacking(earlier: ZeroShotEstimator, model: ZeroShotEstimator) -> set[tuple[str, int]]:
     """The added classes and examples of `earlier` that `model` lacks: the class, and the row or −1."""
-    names = {*model.classes_.tolist(), *model.new_descriptions_}
+    names = set(model._class_list.names)
     lacking = {(str(name), -1) for name in earlier.new_descriptions_ if name not in names}
     images = earlier._images
     if images is not None and len(rows := np.flatnonzero(images.is_example)):

@@ -47,7 +47,8 @@ def with_deep_colour(image: Any) -> Image.Image:
         return image
     colour, alpha = values[..., :3], values[..., 3:]
     # A fourth band that is nowhere half opaque is a 12-bit camera's "opaque", or infrared.
-    alpha = alpha[..., : int(alpha.max(initial=0) >= 2**15)]
+    if alpha.max(initial=0) < 2**15:
+        alpha = alpha[..., :0]
     if is_premultiplied and alpha.size:
         colour = (colour * (65535 / alpha.clip(min=1))).clip(max=65535).round().astype(np.uint16)
     scaled = Image.fromarray(np.dstack([_eight_bits(colour), (alpha >> 8).astype(np.uint8)]))
@@ -118,10 +119,11 @@ def _without_fill(values: np.ndarray) -> np.ndarray:
     """A few pixels at an end of the type, far from all others, are a border or a glare, and set no range."""
     ends = np.iinfo(values.dtype)
     others = values[(ends.min < values) & (values < ends.max)]
-    if others.size < (1 - MOST_FILL) * values.size or (low := int(others.min())) == (
-        high := int(others.max())
-    ):
+    if others.size < (1 - MOST_FILL) * values.size:
         return values
-    return values.clip(
-        low if low - ends.min > high - low else ends.min, high if ends.max - high > high - low else ends.max
-    )
+    low, high = int(others.min()), int(others.max())
+    if low == high:
+        return values
+    floor = low if low - ends.min > high - low else ends.min
+    ceiling = high if ends.max - high > high - low else ends.max
+    return values.clip(floor, ceiling)

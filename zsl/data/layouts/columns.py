@@ -9,7 +9,7 @@ import numpy as np
 
 from zsl.data.formats.numbers import YES_NO, readings
 from zsl.data.formats.tables import Table, read_table
-from zsl.data.layouts.parts import STAND_INS, part_of
+from zsl.data.layouts.parts import STAND_INS, is_split, part_of
 from zsl.data.layouts.reader import Hints
 from zsl.data.names import column_key, match_names, name_key, named
 from zsl.errors import AmbiguousInputError, DataError, DataWarning, listed
@@ -69,21 +69,21 @@ def parts_in(table: Table, taken: Sequence[str | None]) -> tuple[str | None, lis
     for name in dict.fromkeys(named(header, PART_COLUMN) + header):
         cells, key, is_named = table.cells(name), column_key(name), bool(named([name], PART_COLUMN))
         flag = part_of(stem := re.sub("^(is|(used?)?(in|for))", "", key))  # as in `is_train`
-        is_split = bool(re.search("split|partition|traintest", key))
-        if readings(cells[0]) and not (is_named or flag or is_split):
+        names_a_split = bool(re.search("split|partition|traintest", key))
+        if readings(cells[0]) and not (is_named or flag or names_a_split):
             continue
-        if is_named or is_split:
+        if is_named or names_a_split:
             cells = [_SHORT_PARTS.get(cell.lower(), cell) for cell in cells]
         values = set(cells) - {""}
         parts = set(map(part_of, values))
-        if any(parts) and (is_named or all(parts) or ("train" in parts and parts & {"val", "test"})):
+        if any(parts) and (is_named or all(parts) or is_split(parts)):
             return name, cells
         # With no class column, a column `train` of 0 and 1 marks a class. `val2` marks no part either.
         is_flag = flag in STAND_INS and (stem != key or table.has(CLASS_COLUMN))
         if is_flag and not re.search(r"\d|label", key) and values and None not in map(truth_of, values):
             other = "test" if flag == "train" else "train"
             return name, [flag if truth_of(cell) else other for cell in cells]
-        if is_split and len(values) in (2, 3) and (is_named or re.search("train|data", key)):
+        if names_a_split and len(values) in (2, 3) and (is_named or re.search("train|data", key)):
             raise AmbiguousInputError(
                 f"{table.path}: the column {name!r} holds {listed(sorted(values))}, which does not tell "
                 "the training rows. Write train, val and test there, or name it 'fold' to use every row."

@@ -24,7 +24,9 @@ from zsl.data.layouts import columns
 from zsl.data.layouts.class_lists import NameList
 from zsl.data.layouts.columns import CLASS_COLUMN, IMAGE_ID_COLUMN, PART_COLUMN, PATH_COLUMN, has_numbers
 from zsl.data.layouts.image_finder import is_address, names_a_file
-from zsl.data.layouts.label_files import BOOKKEEPING, LabelFile, image_column, is_cub, listed_images
+from zsl.data.layouts.label_files import is_cub, listed_images
+from zsl.data.layouts.label_rows import LabelFile
+from zsl.data.layouts.label_tables import BOOKKEEPING, image_column
 from zsl.data.layouts.parts import STAND_INS
 from zsl.data.layouts.reader import File, Hints, Reader, anything, read_with
 from zsl.data.names import named

@@ -15,7 +15,8 @@ from zsl.data.formats.images import files_under, is_hidden, is_image
 from zsl.data.formats.records import columns_of, packed_column, read_arrow, unpack_images
 from zsl.data.formats.tables import table_of
 from zsl.data.layouts.columns import CLASS_COLUMN, class_column, no_class_column
-from zsl.data.layouts.label_files import LabelFile, is_cub, is_fiftyone, read_label_file
+from zsl.data.layouts.label_files import is_cub, is_fiftyone, read_label_file
+from zsl.data.layouts.label_rows import LabelFile
 from zsl.data.layouts.labelled_images import NAME_THE_LABELS, LabelledImages, holds_masks, labelled_by
 from zsl.data.layouts.parts import (
     STAND_INS,

@@ -10,7 +10,8 @@ from pathlib import Path
 from zsl.data.formats.images import images_under
 from zsl.data.formats.workbooks import SEVERAL
 from zsl.data.layouts.image_finder import is_address
-from zsl.data.layouts.label_files import LabelFile, read_label_file
+from zsl.data.layouts.label_files import read_label_file
+from zsl.data.layouts.label_rows import LabelFile
 from zsl.data.layouts.parts import STAND_INS, is_split, part_of, select_part
 from zsl.data.names import column_key, name_key
 from zsl.errors import AmbiguousInputError, DataWarning, UnreadableFileError, listed
@@ -31,16 +32,17 @@ def labelled_by(file: LabelFile) -> LabelledImages:
     """The images of the wanted part. One that is absent or has two labels is an error, unless skipped."""
     content, hints = read_label_file(file), file.hints
     written, labels, parts = ([row[at] for row in content.rows] for at in range(3))
-    if any(written) and not (any(parts) or part_of(file.path.name) or content.predicted):
-        parts = _parts_by_folder(file.finder.find(content.rows), labels)
+    found = file.finder.find(content.rows) if any(written) and not any(parts) else None
+    if found and not (part_of(file.path.name) or content.predicted):
+        parts = _parts_by_folder(found, labels)
     chosen, part, notes = select_part(file.path, labels, parts, hints.part, hints.known)
     notes = [f"{file.path}: {content.note}.", *notes]
-    if any(written):
-        found = file.finder.find([content.rows[at] for at in chosen])
-    else:
+    if not any(written):
         in_order = _in_order(file, labels, content.class_column)
         found = [[in_order[at]] for at in chosen]
         notes.append(f"{file.path} labels the images of {file.folder} in the order of their names.")
+    elif found is None or any(parts):  # only the chosen rows settle which file a row means
+        found = file.finder.find([content.rows[at] for at in chosen])
 
     def place(at: int) -> str:
         return f"{file.path}, row {content.numbers[at]}" if content.numbers else str(file.path)
@@ -86,17 +88,12 @@ def _parts_by_folder(found: list[list[Path]], labels: list[str]) -> list[str]:
     """The parts of a table that lists images both in `train/` and in `test/`. A class's folder is no part."""
     ways = [files[0].absolute().parts[:-1] if len(files) == 1 else () for files in found]
     shared = len(os.path.commonprefix(list(filter(None, ways))))  # noqa: RUF071  (of folders, not letters)
-    parts = [
-        next(
-            (
-                part_of(name)
-                for name in way[shared:]
-                if part_of(name) in STAND_INS and name_key(name) != name_key(label)
-            ),
-            "",
-        )
-        for way, label in zip(ways, labels, strict=True)
-    ]
+    parts = []
+    for way, label in zip(ways, labels, strict=True):
+        folders = [
+            name for name in way[shared:] if part_of(name) in STAND_INS and name_key(name) != name_key(label)
+        ]
+        parts.append(part_of(folders[0]) if folders else "")
     return parts if is_split(parts) else [""] * len(parts)
 
 

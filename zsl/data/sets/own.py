@@ -18,7 +18,8 @@ from zsl.data.layouts.description_files import DescriptionFile, read_description
 from zsl.data.layouts.feature_files import FeatureFile, read_features
 from zsl.data.layouts.folders import read_labelled_images
 from zsl.data.layouts.image_finder import path_keys
-from zsl.data.layouts.label_files import LabelFile, Row, read_label_file
+from zsl.data.layouts.label_files import read_label_file
+from zsl.data.layouts.label_rows import LabelFile, Row
 from zsl.data.layouts.labelled_images import NAME_THE_LABELS
 from zsl.data.layouts.parts import STAND_INS, select_part
 from zsl.data.layouts.reader import Hints
